@@ -27,9 +27,12 @@ class CupyGpu:
         # Entered for good: after `use()`, the end of anyone's `with stream:` would restore the default one.
         self.stream = cupy.cuda.Stream(non_blocking=False).__enter__()
         self._generator = cupy.random.default_rng()
+        self._cubins: dict[str, str] = {}  # a kernel is loaded for every problem, and its files read once
 
     def load(self, kernel: Kernel) -> "LoadedKernel":
-        module = cupy.RawModule(path=str(compile_kernel(kernel, str(self.device.cc))))
+        if (key := repr(kernel)) not in self._cubins:
+            self._cubins[key] = str(compile_kernel(kernel, str(self.device.cc)))
+        module = cupy.RawModule(path=self._cubins[key])
         try:
             return LoadedKernel(module.get_function(kernel.entry), self.shapes)
         except cupy.cuda.driver.CUDADriverError as error:

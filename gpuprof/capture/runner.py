@@ -1,7 +1,6 @@
 """`gpuprof run`: compiles, checks and times a suite's families."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -16,33 +15,34 @@ from gpuprof.suite import Family, Problem
 Progress = Callable[[str], None]
 
 
-def run_suite(suite: str, families: Sequence[Family], *, quick: bool, progress: Progress) -> Run:
+def run_suite(
+    worker: Worker, suite: str, families: Sequence[Family], *, quick: bool, progress: Progress
+) -> Run:
     """Timings, without counters. `suite` is the file or module that the families came from."""
     plans = [Plan(family, quick) for family in families]
     warnings = []
-    with closing(Worker()) as worker:
-        device, versions = worker.call(tasks.describe_gpu)
-        progress(f"Compiling for the {device.name}")
-        kernels = [kernel for plan in plans for variant in plan.variants for kernel in variant.kernels]
-        precompile([*kernels, *tasks.OWN_KERNELS], str(device.cc))
+    device, versions = worker.call(tasks.describe_gpu)
+    progress(f"Compiling for the {device.name}")
+    kernels = [kernel for plan in plans for variant in plan.variants for kernel in variant.kernels]
+    precompile([*kernels, *tasks.OWN_KERNELS], str(device.cc))
 
-        run = Run(
-            "run",
-            Provenance("run", datetime.now(UTC).isoformat(timespec="seconds"), versions=versions),
-            devices=(device,),
+    run = Run(
+        "run",
+        Provenance("run", datetime.now(UTC).isoformat(timespec="seconds"), versions=versions),
+        devices=(device,),
+    )
+    try:
+        progress("Measuring this card's ceilings")
+        run = replace(run, ceilings=worker.call(tasks.measure_ceilings))
+        if any(family.timing == "wall" for family in families):
+            progress("Measuring launch costs")
+            run = replace(run, launch_costs=worker.call(tasks.measure_launch_costs, quick))
+    except WorkerFailure as failure:
+        warnings.append(
+            f"The micro-benchmarks stopped early, so some of their figures are missing: {failure}"
         )
-        try:
-            progress("Measuring this card's ceilings")
-            run = replace(run, ceilings=worker.call(tasks.measure_ceilings))
-            if any(family.timing == "wall" for family in families):
-                progress("Measuring launch costs")
-                run = replace(run, launch_costs=worker.call(tasks.measure_launch_costs, quick))
-        except WorkerFailure as failure:
-            warnings.append(
-                f"The micro-benchmarks stopped early, so some of their figures are missing: {failure}"
-            )
 
-        results = tuple(_FamilyRun(worker, suite, plan, progress).measure() for plan in plans)
+    results = tuple(_FamilyRun(worker, suite, plan, progress).measure() for plan in plans)
     warnings += [
         f"{result.name}: {measured.name} was shrunk to fit this GPU's memory."
         for plan, result in zip(plans, results, strict=True)

@@ -1,5 +1,6 @@
 """What the worker process does for the runner. A suite holds closures, so tasks name it and load it here."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -61,6 +62,7 @@ def try_problem(
 
     while True:
         release_memory()
+        gc.freeze()  # what outlives a problem is libraries, and searching PyTorch for garbage takes 0.1 s
         try:
             return attempt(problem)
         except Unsupported as reason:

@@ -1,9 +1,12 @@
 """Runs GPU work in a child process. A faulting kernel ruins its process's CUDA context for good."""
 
+import gc
+import importlib
 import multiprocessing
 import os
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -14,6 +17,8 @@ from gpuprof.errors import GpuprofError
 Announce = Callable[[str | None], None]  # names the variant that is about to use the GPU, or none
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000  # the default has Python search for cycles all through large imports
 
 
 class WorkerFailure(GpuprofError):
@@ -28,6 +33,10 @@ class Worker:
     def __init__(self, patience_seconds: float = 60) -> None:
         self._patience = patience_seconds
         self._child: tuple[BaseProcess, Connection] | None = None
+
+    def start(self, preload: str) -> None:
+        """Starts the process now, to import the module of its tasks while the caller does other work."""
+        self._connect(preload)
 
     def call(
         self,
@@ -56,11 +65,11 @@ class Worker:
             process.join()
             connection.close()
 
-    def _connect(self) -> Connection:
+    def _connect(self, *preload: str) -> Connection:
         if not self._child:
             context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
             ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(theirs,), daemon=True)
+            process = context.Process(target=_serve, args=(theirs, *preload), daemon=True)
             process.start()
             theirs.close()
             self._child = process, ours
@@ -76,9 +85,13 @@ class Worker:
         return "failure", f"it did not finish within {seconds:g} s"
 
 
-def _serve(connection: Connection) -> None:
+def _serve(connection: Connection, *preload: str) -> None:
     os.dup2(2, 1)  # a suite's prints must not mix with the results
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this process
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    for module in preload:
+        with suppress(Exception):  # the first task that needs it reports why
+            importlib.import_module(module)
     while True:
         try:
             task, args, kwargs = connection.recv()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -48,30 +49,45 @@ def run(
     if list_only:
         return _list(chosen)
 
+    check_name(name, store)
+    default_name = suite.stem if suite else "-".join(families or ["suite"])
+    timed = replace(_time(source, chosen, quick), name=default_name)
+
+    from gpuprof.capture.counters import with_counters, without_counters
+    from gpuprof.model.suite import variants_of
+
+    if no_counters:
+        measured = without_counters(timed, "Run again without --no-counters to collect them.")
+    else:
+        try:
+            with progress() as step:
+                measured = with_counters(timed, source, step)
+        except KeyboardInterrupt:
+            keep(without_counters(timed, "Collecting them was interrupted."), name, store)
+            raise
+    saved = keep(measured, name, store)
+    _report(saved, store)
+    raise typer.Exit(any(result.status in ("wrong", "failed") for _, result in variants_of(saved.families)))
+
+
+def _time(suite: str, families: list[Family], quick: bool) -> Run:
+    from gpuprof.capture.worker import Worker
+
+    with closing(Worker()) as worker, progress() as step:
+        worker.start(preload="gpuprof.capture.tasks")  # first, so that both processes import CuPy at once
+        from gpuprof.capture.runner import run_suite
+
+        timed = run_suite(worker, suite, families, quick=quick, progress=step)
+    command = shlex.join(["gpuprof", *sys.argv[1:]])
+    return replace(timed, provenance=replace(timed.provenance, command=command))
+
+
+def _report(saved: Run, store: Path | None) -> None:
     from gpuprof.analysis.overview import analyze
     from gpuprof.report.sections.run import run_document, suite_brief
 
-    check_name(name, store)
-    measured = _measure(source, chosen, quick=quick, counters=not no_counters)
-    default_name = suite.stem if suite else "-".join(families or ["suite"])
-    saved = keep(replace(measured, name=default_name), name, store)
-    show((run_document if len(chosen) == 1 else suite_brief)(analyze(saved)))
+    show((run_document if len(saved.families) == 1 else suite_brief)(analyze(saved)))
     suggest(store, ["dashboard", saved.name], ["report", saved.name])
-    results = (variant for f in saved.families for problem in f.problems for variant in problem.variants)
-    raise typer.Exit(any(variant.status in ("wrong", "failed") for variant in results))
-
-
-def _measure(suite: str, families: list[Family], *, quick: bool, counters: bool) -> Run:
-    from gpuprof.capture.counters import with_counters, without_counters
-    from gpuprof.capture.runner import run_suite
-
-    with progress() as step:
-        timed = run_suite(suite, families, quick=quick, progress=step)
-        command = shlex.join(["gpuprof", *sys.argv[1:]])
-        timed = replace(timed, provenance=replace(timed.provenance, command=command))
-        if not counters:
-            return without_counters(timed, "Run again without --no-counters to collect them.")
-        return with_counters(timed, suite, step)
 
 
 def _list(families: list[Family]) -> None:

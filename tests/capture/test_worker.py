@@ -1,3 +1,4 @@
+import importlib
 import os
 import time
 from contextlib import closing
@@ -25,3 +26,15 @@ def test_trouble_is_pinned_on_the_announced_variant_and_the_worker_recovers(
         worker.call(worker_tasks.as_variant, "tiled", trouble, argument)
     assert failure.value.variant == "tiled"
     assert worker.call(worker_tasks.as_variant, "naive", abs, -3) == 3
+
+
+def test_a_started_worker_has_imported_what_it_was_given(worker):
+    worker.start(preload="colorsys")
+    assert worker.call(worker_tasks.has_imported, "colorsys")
+    assert not worker.call(worker_tasks.has_imported, "wave")
+
+
+def test_a_module_that_cannot_be_preloaded_is_reported_by_the_task_that_needs_it(worker):
+    worker.start(preload="no_such_module")
+    with pytest.raises(WorkerFailure, match="No module named 'no_such_module'"):
+        worker.call(worker_tasks.as_variant, None, importlib.import_module, "no_such_module")

@@ -1,9 +1,11 @@
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 
 import pytest
 
 from gpuprof.capture.suites import select_families
+from gpuprof.capture.worker import Worker
 
 pytestmark = pytest.mark.gpu
 
@@ -13,7 +15,8 @@ def run():
     from gpuprof.capture.runner import run_suite
 
     suite = str(Path(__file__).with_name("troubled_suite.py"))
-    return run_suite(suite, select_families(suite, []), quick=True, progress=print)
+    with closing(Worker()) as worker:
+        return run_suite(worker, suite, select_families(suite, []), quick=True, progress=print)
 
 
 @pytest.fixture
