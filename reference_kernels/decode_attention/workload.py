@@ -7,6 +7,7 @@ from typing import Any
 from gpuprof.suite import Array, Gpu, Workload
 
 HEAD_SIZE = 128
+_VALUES_AT_ONCE = 2**25
 # What E4M3's codes 0 to 126 stand for: 4 exponent bits, 3 mantissa bits. Bit 7 is the sign.
 E4M3 = [code * 2.0**-9 if code < 8 else (8 + code % 8) * 2.0 ** (code // 8 - 10) for code in range(127)]
 
@@ -19,20 +20,25 @@ class Cached:
     rows: Array  # [token][HEAD_SIZE]
     gains: Array  # [head][HEAD_SIZE]: each head scales the columns in its own way
 
-    def head(self, head: int) -> Array:
-        return (self.rows * self.gains[head]).astype("bfloat16").astype("float32")
+    def groups(self) -> list[slice]:
+        """The heads, as many at a time as memory comfortably holds."""
+        at_once = max(1, _VALUES_AT_ONCE // self.rows.size)
+        return [slice(first, first + at_once) for first in range(0, len(self.gains), at_once)]
 
-    def head_after_fp8(self, head: int) -> Array:
-        return dequantize(self.gpu.xp, *quantize(self.gpu.xp, self.head(head)))
+    def heads(self, some: slice) -> Array:
+        return (self.rows * self.gains[some, None]).astype("bfloat16").astype("float32")
+
+    def heads_after_fp8(self, some: slice) -> Array:
+        return dequantize(self.gpu.xp, *quantize(self.gpu.xp, self.heads(some)))
 
     def store(self, fp8: bool) -> tuple[Array, Array]:
         """All heads as the kernel reads them, and each head's scale."""
         heads = len(self.gains)
         stored = self.gpu.empty((heads, *self.rows.shape), "uint8" if fp8 else "bfloat16")
-        scales = self.gpu.empty(heads)
-        for head in range(heads):
-            exact = self.head(head)
-            stored[head], scales[head] = quantize(self.gpu.xp, exact) if fp8 else (exact, 1)
+        scales = self.gpu.empty((heads, 1, 1))
+        for some in self.groups():
+            exact = self.heads(some)
+            stored[some], scales[some] = quantize(self.gpu.xp, exact) if fp8 else (exact, 1)
         return stored, scales
 
 
@@ -40,19 +46,19 @@ def prepare(gpu: Gpu, heads: int, tokens: int, logit_spread: int = 1) -> Workloa
     queries = gpu.random((heads, HEAD_SIZE), scale=logit_spread)
     keys, values = (Cached(gpu, gpu.random((tokens, HEAD_SIZE)), gpu.random(queries.shape)) for _ in range(2))
 
-    def attend(read: Callable[[Cached, int], Array]) -> Array:
-        rows = []
-        for head in range(heads):
-            logits = read(keys, head).astype("float64") @ queries[head] / HEAD_SIZE**0.5
-            weights = gpu.xp.exp(logits - logits.max())
-            rows.append(weights @ read(values, head) / weights.sum())
-        return gpu.xp.stack(rows)
+    def attend(read: Callable[[Cached, slice], Array]) -> Array:
+        out = gpu.empty(queries.shape, "float64")
+        for some in keys.groups():
+            logits = read(keys, some).astype("float64") @ queries[some, :, None] / HEAD_SIZE**0.5
+            weights = gpu.xp.exp(logits - logits.max(axis=1, keepdims=True)).transpose(0, 2, 1)
+            out[some] = (weights @ read(values, some))[:, 0] / weights.sum(axis=2)
+        return out
 
     cached = 2 * heads * tokens * HEAD_SIZE
     return Workload(
         output=gpu.empty(queries.shape),
-        expected=lambda: attend(Cached.head),
-        expected_from_fp8=lambda: attend(Cached.head_after_fp8),
+        expected=lambda: attend(Cached.heads),
+        expected_from_fp8=lambda: attend(Cached.heads_after_fp8),
         flops=2 * cached,
         bytes=2 * cached,
         queries=queries,
@@ -63,9 +69,9 @@ def prepare(gpu: Gpu, heads: int, tokens: int, logit_spread: int = 1) -> Workloa
 
 
 def quantize(xp: Any, exact: Array) -> tuple[Array, Array]:
-    """The nearest E4M3 codes, and the scale that they share."""
+    """The nearest E4M3 codes of [head][token][HEAD_SIZE] values, and each head's scale."""
     levels = xp.asarray(E4M3, "float32")
-    scale = abs(exact).max() / E4M3[-1]
+    scale = abs(exact).max(axis=(1, 2), keepdims=True) / E4M3[-1]
     codes = xp.searchsorted((levels[:-1] + levels[1:]) / 2, abs(exact) / scale)
     return (codes + 128 * (exact < 0)).astype("uint8"), scale
 

@@ -9,6 +9,7 @@ import pytest
 from gpuprof.suite import Unsupported
 from reference_kernels.attention import ATTENTION, workload
 from reference_kernels.decode_attention import DECODE_ATTENTION
+from reference_kernels.decode_attention import workload as decode_workload
 from reference_kernels.decode_attention.workload import dequantize, quantize
 from reference_kernels.reduction import REDUCTION
 
@@ -69,16 +70,17 @@ def test_baselines_are_skipped_without_pytorch(monkeypatch, name):
 
 
 def test_quantize_gives_the_standard_e4m3_codes():
-    gpu = NumpyGpu()
-    exact = gpu.random(50_000) * 2 ** gpu.random(50_000, scale=4)  # wide enough to reach the subnormals
+    gpu, shape = NumpyGpu(), (4, 100, 128)
+    exact = gpu.random(shape) * 2 ** gpu.random(shape, scale=4)  # wide enough to reach the subnormals
     codes, scale = quantize(np, exact)
     standard = (exact / scale).astype(ml_dtypes.float8_e4m3fn)
     assert np.array_equal(codes, standard.view("uint8"))
     assert np.array_equal(dequantize(np, codes, scale), standard.astype("float32") * scale)
-    assert (codes % 128).max() == 126
+    assert (codes % 128).max(axis=(1, 2)).tolist() == [126] * 4
 
 
-def test_decode_references_follow_from_what_is_stored():
+def test_decode_references_follow_from_what_is_stored(monkeypatch):
+    monkeypatch.setattr(decode_workload, "_VALUES_AT_ONCE", 3 * 300 * 128)  # four heads, three at a time
     work = DECODE_ATTENTION.prepare(NumpyGpu(), heads=4, tokens=300)
 
     def attend(keys, values):
@@ -86,7 +88,7 @@ def test_decode_references_follow_from_what_is_stored():
 
     bf16 = [cached.store(fp8=False)[0] for cached in (work.keys, work.values)]
     fp8 = [cached.store(fp8=True) for cached in (work.keys, work.values)]
-    scaled = [codes.view(ml_dtypes.float8_e4m3fn).astype("float64") * s[:, None, None] for codes, s in fp8]
+    scaled = [codes.view(ml_dtypes.float8_e4m3fn).astype("float64") * s for codes, s in fp8]
     variant = named(DECODE_ATTENTION.variants, "fp8")
     assert relative_error(work.expected(), attend(*bf16)) < 1e-6
     assert relative_error(variant.expected(work), attend(*scaled)) < 1e-6
