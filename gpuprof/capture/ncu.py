@@ -21,7 +21,16 @@ from gpuprof.ingest import read_profile
 from gpuprof.ingest.ncu_install import find_ncu
 from gpuprof.model import Run
 
-__all__ = ["Options", "Recording", "check_counters", "collect", "find_ncu", "record", "version"]
+__all__ = [
+    "Options",
+    "Recording",
+    "check_counters",
+    "collect",
+    "find_ncu",
+    "record",
+    "require_ncu",
+    "version",
+]
 
 OnLaunch = Callable[[str], None]  # called with the name of each kernel once it is profiled
 
@@ -51,7 +60,7 @@ def check_counters() -> None:
     arguments = ["--clock-control", "none", "--metrics", "sm__cycles_elapsed.max"]
     command = [sys.executable, "-I", ncu_probe.__file__]
     with tempfile.TemporaryDirectory(prefix="gpuprof-") as folder, tempfile.TemporaryFile() as output:
-        ending, log, report = _run([str(_require_ncu()), *arguments], command, Path(folder), output)
+        ending, log, report = _run([str(require_ncu()), *arguments], command, Path(folder), output)
         if ending.interrupted:
             raise KeyboardInterrupt
         if ending.status or not report:
@@ -76,7 +85,7 @@ def record(
     output: IO[bytes] | None = None,
 ) -> Recording:
     """Profile a command, which writes to `output` or else to our own streams."""
-    ncu = _require_ncu()
+    ncu = require_ncu()
     if not shutil.which(command[0], path=os.pathsep.join([*os.get_exec_path(), os.curdir])):
         raise GpuprofError(
             f"{command[0]} is not a program that can be run. Check its path; a script needs its "
@@ -107,7 +116,7 @@ def record(
     return Recording(run, status, problem, ncu_log.invocations(log))
 
 
-def _require_ncu() -> Path:
+def require_ncu() -> Path:
     if sys.platform != "linux":
         raise GpuprofError(
             "gpuprof runs ncu on Linux only. Run the command that `gpuprof profile --print-command` "

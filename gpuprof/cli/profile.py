@@ -49,9 +49,11 @@ def profile(
         print(profiler.command_line(command, options))
         return say("Run that where the GPU is, then give the .ncu-rep file to `gpuprof ingest`.")
 
+    from gpuprof.capture.ncu import require_ncu
     from gpuprof.cli.report import print_report
 
     check_name(name, store)
+    require_ncu()
     say("Starting under ncu. Ctrl-C stops the program and reports what was profiled.")
     recording = profiler.profile(command, options, _progress(options.launches))
     if recording.run:

@@ -28,6 +28,14 @@ def test_the_command_is_printed_with_no_ncu_and_nothing_stored(monkeypatch, stor
     assert not store_path.exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_a_missing_ncu_is_all_that_is_said(monkeypatch):
+    monkeypatch.setenv("GPUPROF_NCU", "absent")
+    result = profile("--", "true")
+    assert result.returncode == 2
+    assert result.stderr.startswith("Error: Nsight Compute's ncu was not found")
+
+
 @runs_ncu
 def test_the_programs_streams_and_failure_are_passed_on_and_the_run_kept(tmp_path, monkeypatch):
     stand_in_ncu.install(tmp_path, monkeypatch)
