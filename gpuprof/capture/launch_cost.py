@@ -33,7 +33,7 @@ KERNELS = (Kernel(_SPIN_SOURCE, "spin"),)
 # The jobs share no kernel count or length with the phases, so that they test the model and do not echo it.
 _PHASE_KERNELS, _PHASE_KERNEL_NS = (1, 2, 4, 8, 16, 32, 64, 128, 256), 2_000
 _JOB_KERNELS, _JOB_KERNEL_NS, _JOB_REPLAYS = (3, 10, 50, 400), (1_000, 5_000, 25_000), (1, 4, 40)
-_LONGEST_JOB_NS = 60e6
+_LONGEST_JOB_NS, _LONGEST_QUICK_JOB_NS = 60e6, 20e6
 _FEW_LAUNCHES = 64  # such timings are the noisiest and the cheapest, so there are more of them
 _QUEUED_REPLAYS = 4
 
@@ -41,10 +41,11 @@ _QUEUED_REPLAYS = 4
 def measure_launch_costs(gpu: "CupyGpu", quick: bool) -> LaunchCosts:
     """Phases and jobs take turns in a shuffled order, so that drift and neighbours reach all alike."""
     spin = gpu.load(KERNELS[0])
+    longest_ns = _LONGEST_QUICK_JOB_NS if quick else _LONGEST_JOB_NS
     jobs = [
         (kernels, kernel_ns, replays)
         for kernels, kernel_ns, replays in itertools.product(_JOB_KERNELS, _JOB_KERNEL_NS, _JOB_REPLAYS)
-        if kernels * replays * max(kernel_ns, 5_000) <= _LONGEST_JOB_NS
+        if kernels * replays * max(kernel_ns, 5_000) <= longest_ns
     ]
     # A turn without replays times the phases.
     turns = [*((kernels, _PHASE_KERNEL_NS, 0) for kernels in _PHASE_KERNELS), *jobs]
