@@ -25,9 +25,15 @@ METRICS = (
         (
             "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio",
             "Avg. Not Predicated Off Threads Per Warp",
-            "smsp__thread_inst_executed_per_inst_executed.ratio",
-            "Avg. Active Threads Per Warp",
         ),
+        is_rate=True,
+    ),
+    Metric(
+        "converged_lanes",
+        "Converged threads per warp",
+        "thread",
+        "Threads of the 32 that reached an instruction together, whether or not it was predicated off.",
+        ("smsp__thread_inst_executed_per_inst_executed.ratio", "Avg. Active Threads Per Warp"),
         is_rate=True,
     ),
     _count(

@@ -10,7 +10,9 @@ from gpuprof.analysis.performance.advice import sequence_advice
 from gpuprof.analysis.performance.diagnosis import Efficiency, diagnose
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.mechanisms import MECHANISMS
+from gpuprof.analysis.suites.family import analyze_families
 from gpuprof.causes import Cause
+from gpuprof.store.samples import suite_recording
 from tests.changes import FIXES, PAIRS, advice_score, kernels, names_in, only, versions
 from tests.data.changes.cases import SETS
 
@@ -100,6 +102,42 @@ def test_a_kernel_at_its_roof_is_told_so_and_left_alone():
         assert diagnosis.at_roof
         assert diagnosis.verdict.startswith("At its roof")
         assert diagnosis.advice == ()
+
+
+def test_a_roof_that_is_not_quite_reached_says_what_is_left():
+    verdict = diagnose(kernel("18", "after")).verdict
+    assert "(83% of peak). Full use of memory bandwidth would gain at most 1.20x." in verdict
+
+
+def test_a_limiter_that_is_often_idle_shares_the_blame_with_latency():
+    assert diagnose(kernel("fused_square", "after")).verdict == (
+        "Limited by memory bandwidth (75% of peak), and in part by latency. No waste is found whose removal "
+        "would gain 10%. Full use of memory bandwidth would gain at most 1.34x."
+    )
+    assert "latency" not in diagnose(kernel("02")).verdict
+
+
+@pytest.mark.parametrize(("name", "confidence"), [("10", "high"), ("15", "low")])
+def test_threads_that_a_predicate_idles_may_not_have_diverged(name, confidence):
+    (advice,) = (entry for entry in diagnose(kernel(name)).advice if entry.cause == Cause.DIVERGENCE)
+    assert advice.confidence == confidence
+
+
+@pytest.mark.parametrize(
+    ("narrow", "wide"),
+    [
+        ("register tiled", "vectorized"),
+        ("padded", "padded + vectorized"),
+        ("pipelined", "vectorized + pipelined"),
+    ],
+)
+def test_a_large_register_tile_is_told_to_widen_its_loads(narrow, wide):
+    ladder = analyze_families(suite_recording())[0]
+    (before,), (after,) = ladder.variant(narrow).kernels, ladder.variant(wide).kernels
+    predicted = {advice.cause: advice.speedup for advice in diagnose(before).advice}
+    assert Cause.REGISTER_TILING not in predicted
+    assert predicted[Cause.VECTORIZATION] == pytest.approx(before.duration_ns / after.duration_ns, rel=0.15)
+    assert Cause.VECTORIZATION not in {advice.cause for advice in diagnose(after).advice}
 
 
 def test_a_resource_that_is_busy_with_waste_is_no_roof():

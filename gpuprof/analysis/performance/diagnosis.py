@@ -70,14 +70,17 @@ def diagnose(kernel: Kernel) -> Diagnosis:
     # A busy resource may be busy with waste, and only the full counters can rule that out. Tensor cores
     # would put the kernel under another roof, which does not mean that it wastes this one.
     wasteful = any(entry.cause != Cause.TENSOR_CORES for entry in advice)
-    at_roof = max(shares.values(), default=0) >= limits.AT_ROOF and not (missing or wasteful)
+    busiest = max(shares.values(), default=0)
+    at_roof = busiest >= limits.AT_ROOF and not (missing or wasteful)
     if limiter is None:
-        busiest = f" The busiest resource that they cover is {loads[0]}." if loads else ""
-        verdict = f"These counters do not show what limits it.{busiest}"
+        covered = f" The busiest resource that they cover is {loads[0]}." if loads else ""
+        verdict = f"These counters do not show what limits it.{covered}"
     elif at_roof:
         verdict = _roof_verdict(limiter, loads[0])
     else:
-        verdict = f"Limited by {limiter}.{'' if advice else _why_no_advice(bool(missing))}"
+        # Where every resource is often idle, the busiest is only part of the answer.
+        partly = ", and in part by latency" if limiter.of_peak and busiest < limits.AT_ROOF else ""
+        verdict = f"Limited by {limiter}{partly}.{'' if advice else _why_no_advice(limiter, bool(missing))}"
     return Diagnosis(
         verdict,
         limiter,
@@ -94,18 +97,25 @@ def diagnose(kernel: Kernel) -> Diagnosis:
 
 def _roof_verdict(limiter: Load, busiest: Load) -> str:
     beyond = {
-        "dram": "Only moving fewer bytes will help: narrower types, fusing it with a neighbour or, if it "
-        "reads data more than once, an order that keeps that data in L2.",
-        "compute": "Only less arithmetic, or a faster number format, will help.",
-    }.get(limiter.bound, "Only less traffic at that level will help.")
+        "dram": "move fewer bytes: narrower types, fusing it with a neighbour or, if it reads data more "
+        "than once, an order that keeps that data in L2",
+        "compute": "do less arithmetic, or use a faster number format",
+    }.get(limiter.bound, "cut the traffic at that level")
     follower = "" if (limiter.of_peak or 0) >= limits.AT_ROOF else f", and with it by {busiest}"
-    return f"At its roof: limited by {limiter}{follower}. {beyond}"
+    return f"At its roof: limited by {limiter}{follower}.{_headroom(limiter)} For more, {beyond}."
 
 
-def _why_no_advice(counters_missing: bool) -> str:
+def _why_no_advice(limiter: Load, counters_missing: bool) -> str:
     if counters_missing:
         return " These counters do not show what would help."
-    return f" No single change is predicted to gain {units.percent(WORTHWHILE - 1)}."
+    return f" No waste is found whose removal would gain {units.percent(WORTHWHILE - 1)}.{_headroom(limiter)}"
+
+
+def _headroom(limiter: Load) -> str:
+    """The bound on every change that leaves the limiting resource the same work."""
+    if not limiter.of_peak:
+        return ""
+    return f" Full use of {limiter.label} would gain at most {units.factor(1 / limiter.of_peak)}."
 
 
 def _stalls(facts: Facts) -> tuple[Stall, ...]:

@@ -120,8 +120,15 @@ class Facts:
 
     @cached_property
     def lanes(self) -> float:
-        lane_instructions = self.summed(lambda k: _or_nan(k["instructions"]) * _or_nan(k["active_lanes"]))
-        return first_known(ratio(lane_instructions, self.instructions), self.mean("active_lanes"))
+        return first_known(self._per_instruction("active_lanes"), self.converged_lanes)
+
+    @cached_property
+    def converged_lanes(self) -> float:
+        return self._per_instruction("converged_lanes")
+
+    def _per_instruction(self, key: str) -> float:
+        weighted = self.summed(lambda k: _or_nan(k["instructions"]) * _or_nan(k[key]))
+        return first_known(ratio(weighted, self.instructions), self.mean(key))
 
     def pipe_cycles(self, unit: str) -> float:
         """Cycles for which one of an SM's units was busy, over all schedulers."""
@@ -311,6 +318,11 @@ class Facts:
     @cached_property
     def shared_passes(self) -> float:
         return first_known(self.total("shared_wavefronts"), self.total("shared_pipe_wavefronts"))
+
+    @cached_property
+    def passes_per_shared_access(self) -> float:
+        """Without conflicts. An access of up to a word a thread needs one, so more means wider accesses."""
+        return ratio(self.total("ideal_shared_wavefronts"), self.shared_loads + self.total("shared_stores"))
 
     @cached_property
     def operand_passes(self) -> float:

@@ -30,12 +30,16 @@ class Divergence(Mechanism):
         # One thread starts each bulk copy, by design.
         if not 0 < kernel.lanes < WARP_SIZE / CLEAR or kernel.bulk_share > 0.5:
             return None
+        # A predicate that is false for a whole warp counts as idle threads too, and is no divergence.
+        branched = kernel.converged_lanes < WARP_SIZE / CLEAR
+        doubt = " Predicates may be switching off whole warps, which these counters cannot tell apart."
         return Remedy(
             cut(WARP_SIZE / kernel.lanes, *_TERMS),
             f"Only {units.figures(kernel.lanes)} of a warp's {WARP_SIZE} threads take part in the average "
-            "instruction.",
+            f"instruction.{'' if branched else doubt}",
             "Make the threads of a warp take the same path: sort or regroup the work, branch on the "
             f"warp's index and not the thread's, and size blocks in multiples of {WARP_SIZE}.",
+            "high" if branched else "low",
         )
 
     def explain(self, change: Change) -> Finding | None:

@@ -97,8 +97,8 @@ def _advise_wgmma(kernel: Facts) -> Remedy | None:
     return Remedy(
         cut(_WGMMA_GAIN, "tensor", "l1", "load_store", *INSTRUCTIONS, "shared_wait"),
         f"The tensor cores are {units.percent(kernel.busy('tensor'))} busy with fragments loaded into "
-        "registers, as mma.sync needs. On this GPU that instruction reaches two thirds of their peak.",
-        "Use wgmma, directly or through CUTLASS 3, cuBLAS or cuDNN.",
+        "registers, as mma.sync needs. In a busy cycle it does two thirds of the work that wgmma does.",
+        "If the product has 64 rows or more, use wgmma, directly or through CUTLASS 3, cuBLAS or cuDNN.",
         "medium",
     )
 

@@ -18,6 +18,7 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     whole,
     without,
 )
+from gpuprof.analysis.performance.mechanisms.vectorization import fills_a_tile_by_words
 from gpuprof.analysis.resources.traffic import LINE_BYTES
 from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
@@ -85,6 +86,8 @@ class RegisterTiling(Mechanism):
         fed_by_loads = 0.7 < per_load < 12 and multiply_adds > kernel.flops / 5
         if not (fed_by_loads and _operand_reuse(kernel) > 6 and kernel.instructions > 0):
             return None
+        if fills_a_tile_by_words(kernel):
+            return None  # its loads should widen
         # A 4 x 4 tile of outputs needs a quarter of the loads. Without shared memory to feed it, the
         # threads that are left seldom hide the latency of more than a 2 x 2 tile.
         gain = min(4, 16 / per_load) if kernel.shared_loads > kernel.load_requests else 1.4

@@ -24,6 +24,7 @@ from gpuprof.devices import WARP_SIZE
 WIDEST_REQUEST_BYTES = 16 * WARP_SIZE
 # The access itself, a 64-bit address, an index, a bounds test and a branch.
 _INSTRUCTIONS_PER_ACCESS = 6
+_LARGE_TILE = 4  # outputs a side
 
 
 class Vectorization(Mechanism):
@@ -33,6 +34,8 @@ class Vectorization(Mechanism):
     costs = (Cause.OCCUPANCY, Cause.GRID_SIZE, Cause.INSTRUCTION_PARALLELISM)
 
     def advise(self, kernel: Facts) -> Remedy | None:
+        if fills_a_tile_by_words(kernel):
+            return _advise_shared(kernel)
         gain = ratio(WIDEST_REQUEST_BYTES, kernel.bytes_per_request)
         contiguous = kernel.sector_excess < 2 and kernel.bytes_per_request >= SECTOR_BYTES
         if not (gain >= 1.9 and contiguous) or kernel.bulk_share > 0.5:
@@ -59,6 +62,32 @@ class Vectorization(Mechanism):
         return Finding(" ".join(finding.evidence for finding in found), cuts, confidence=found[0].confidence)
 
 
+def fills_a_tile_by_words(kernel: Facts) -> bool:
+    """Whether threads read shared memory a word at a time, for a register tile that is already large.
+
+    A tile of t x t outputs does t FLOPs for each word that it reads.
+    """
+    by_words = kernel.shared_loads > kernel.load_requests and kernel.passes_per_shared_access < CLEAR
+    large_tile = _LARGE_TILE / CLEAR < kernel.flops_per_load < 4 * _LARGE_TILE
+    return by_words and large_tile and not kernel.tensor_share
+
+
+def _advise_shared(kernel: Facts) -> Remedy:
+    gain = WIDEST_REQUEST_BYTES / LINE_BYTES
+    share = ratio(kernel.shared_loads, kernel.instructions)
+    return Remedy(
+        # Unrolled shared loads have constant offsets, so no address arithmetic goes with them.
+        cut(without(share * (1 - 1 / gain)), "issue", "execution", "arithmetic_wait")
+        | cut(gain, "load_store", "shared_wait")
+        # A wide load needs four passes, or two where threads share its addresses.
+        | cut(gain / 3, "l1"),
+        f"Shared loads are a word wide and make up {units.percent(share)} of the instructions, though each "
+        f"already feeds {units.figures(kernel.flops_per_load)} FLOPs.",
+        "Keep a thread's operands side by side in shared memory, and load 16 bytes at once (float4).",
+        "medium",
+    )
+
+
 def _global(change: Change) -> Finding | None:
     gain = min(change.rise(lambda k: k.bytes_per_request), change.fall(lambda k: k.global_requests))
     # Up to a word a thread, requests also grow when threads stop reading the same address.
@@ -79,15 +108,8 @@ def _shared(change: Change) -> Finding | None:
     gain = change.fall(lambda k: k.total("shared_loads"))
     passes = change.fall(lambda k: k.total("ideal_shared_wavefronts"))
     same_tiling = steady(change.fall(lambda k: k.threads)) and steady(change.fall(lambda k: k.flops))
-    # An access of up to a word a thread needs one pass.
-    better = change.better
-    wide = better.total("ideal_shared_wavefronts") > CLEAR * (
-        better.shared_loads + better.total("shared_stores")
-    )
-    if (
-        not (1.5 < gain < math.inf and gain > CLEAR * passes and wide and same_tiling)
-        or better.tensor_share > 0
-    ):
+    wide = change.better.passes_per_shared_access > CLEAR and not change.better.tensor_share > 0
+    if not (1.5 < gain < math.inf and gain > CLEAR * passes and wide and same_tiling):
         return None
     return Finding(
         f"Shared loads {change.moved(lambda k: k.shared_loads)}, as their width changed.",
