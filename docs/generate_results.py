@@ -14,10 +14,10 @@ from gpuprof.analysis.changes.ladder import compare_ladder
 from gpuprof.analysis.overview import Analysis, analyze
 from gpuprof.analysis.suites.family import FamilyAnalysis
 from gpuprof.analysis.suites.family_steps import agreement
-from gpuprof.report.document import Block, Code, Heading, Paragraph
+from gpuprof.report.document import Block, Code, Column, Heading, Paragraph, Table, table
 from gpuprof.report.markdown import to_markdown
 from gpuprof.report.sections.comparison import ladder_document
-from gpuprof.report.sections.families import family_section, summary_table
+from gpuprof.report.sections.families import family_section, summary_table, vendor_name
 from gpuprof.report.sections.launch_cost import launch_cost_section
 from gpuprof.report.sections.provenance import gpu_names
 from gpuprof.report.sections.run import ceiling_table
@@ -27,6 +27,11 @@ from gpuprof.store.samples import suite_recording
 ROOT = Path(__file__).parents[1]
 KERNELS = [f"tests/data/pairs/21_{state}.raw.csv.gz" for state in ("000", "111")]
 PROGRAMS = [f"tests/data/exports/block_{version}.raw.csv.gz" for version in ("bf16", "bf16_sdpa")]
+# Steps that have a counterpart of their own: a family, a step and a vendor.
+COUNTERPARTS = [
+    ("attention", "async loads", "FlashAttention"),
+    ("decode_attention", "split cache", "device copy"),
+]
 
 
 def results_page(analysis: Analysis) -> Iterator[Block]:
@@ -39,6 +44,8 @@ def results_page(analysis: Analysis) -> Iterator[Block]:
         "roofs, bounds and inferred factors are from ncu's counters."
     )
     yield summary_table(analysis.families)
+    yield Paragraph("Two earlier steps have a counterpart: the FlashAttention-2 design, and BF16 decoding.")
+    yield counterpart_table(analysis.families)
     yield Heading("Inferred against measured")
     yield Paragraph(agreement_sentence(analysis.families))
     yield Heading("Measured ceilings")
@@ -46,6 +53,25 @@ def results_page(analysis: Analysis) -> Iterator[Block]:
     for found in analysis.families:
         yield from family_section(found, analysis)
     yield from launch_cost_section(analysis.launch_costs)
+
+
+def counterpart_table(families: tuple[FamilyAnalysis, ...]) -> Table:
+    rows = [
+        (found, step, versus)
+        for family, step, vendor in COUNTERPARTS
+        for found in families
+        if found.name == family
+        for versus in found.variant(step).vs_vendors
+        if versus.vendor == vendor
+    ]
+    return table(
+        rows,
+        Column("Family", lambda row: row[0].name),
+        Column("Problem", lambda row: row[0].problem.name),
+        Column("Step", lambda row: row[1]),
+        Column("Vendor", lambda row: vendor_name(row[2])),
+        Column("Of vendor", lambda row: row[2].ratio.value, units.factor),
+    )
 
 
 def agreement_sentence(families: tuple[FamilyAnalysis, ...]) -> str:

@@ -29,7 +29,7 @@ def select(run: Run, pattern: str) -> Run:
     It may hold `*` and `?`, or be a part of one name. "#4" and "#4-9" are launches, and `|` joins patterns.
     """
     name = f"{run.name}::{pattern}"
-    if run.families and not _LAUNCH_NUMBERS.match(pattern):
+    if run.families and not (_LAUNCH_NUMBERS.match(pattern) or _names_only_a_kernel(run, pattern)):
         return _select_variants(run, pattern, name)
     return with_launches(run, matching_rows(run, pattern), name)
 
@@ -68,6 +68,20 @@ def with_launches(run: Run, rows: Sequence[int], name: str) -> Run:
         ceilings=run.ceilings,
         warnings=run.warnings,
     )
+
+
+def _names_only_a_kernel(run: Run, pattern: str) -> bool:
+    """In a suite, a family, problem or variant comes before a kernel of the same name."""
+    name = pattern.rpartition("/")[2]
+    places = {
+        place
+        for f in run.families
+        for p in f.problems
+        for v in p.variants
+        for place in (f.name, p.name, v.name)
+    }
+    kernels = {launch.name for launch in run.launches}
+    return name not in places and name in kernels | set(map(short_name, kernels))
 
 
 def _select_variants(run: Run, pattern: str, name: str) -> Run:

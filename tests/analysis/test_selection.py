@@ -6,6 +6,7 @@ from gpuprof import GpuprofError
 from gpuprof.analysis.changes.versions import versions_in
 from gpuprof.analysis.selection import select
 from gpuprof.ingest import read_profile
+from gpuprof.store.samples import suite_recording
 from tests.constructed import edited, program, suite, variant
 from tests.recordings import DATA, recording
 
@@ -45,6 +46,14 @@ def test_a_variant_in_two_families_needs_its_family():
     with pytest.raises(GpuprofError, match="family/naive, other/naive"):
         select(run, "naive")
     assert [family.name for family in select(run, "other/naive").families] == ["other"]
+
+
+def test_a_suites_kernel_is_found_by_its_name_and_a_family_comes_first():
+    kernel = select(suite_recording(), "transpose_tiled")
+    assert {launch.ranges[-1] for launch in kernel.launches} == {"tiled", "padded"}
+    assert not kernel.families
+    renamed = edited(suite_recording(), name=lambda launch: launch.ranges[0])
+    assert [family.name for family in select(renamed, "transpose").families] == ["transpose"]
 
 
 def one_file(*files, names):

@@ -9,11 +9,14 @@ from rich.console import Console
 from gpuprof.analysis.changes.comparison import compare
 from gpuprof.analysis.overview import analyze
 from gpuprof.analysis.resources.occupancy import occupancy
+from gpuprof.analysis.selection import select
+from gpuprof.report.markdown import to_markdown
 from gpuprof.report.markup import to_html
 from gpuprof.report.sections.comparison import pair_table
+from gpuprof.report.sections.families import factor_table, variant_note
 from gpuprof.report.sections.kernels import busy_note, kernel_table
 from gpuprof.report.sections.occupancy import occupancy_section, occupancy_sentence
-from gpuprof.report.sections.run import program_headline
+from gpuprof.report.sections.run import program_headline, run_document
 from gpuprof.report.text import print_document
 from gpuprof.report.views.attribution import step_evidence
 from gpuprof.report.views.common import NO_LINKS
@@ -27,6 +30,15 @@ from tests.recordings import recording
 @pytest.fixture(scope="module")
 def block():
     return analyze(recording("exports/block_bf16.raw.csv"))
+
+
+@pytest.fixture(scope="module")
+def suite():
+    return analyze(suite_recording())
+
+
+def headline_problem(suite, family):
+    return next(found for found in suite.families if found.name == family)
 
 
 def test_a_kernel_bound_far_below_its_roof_shows_how_busy_the_unit_is(block):
@@ -97,9 +109,44 @@ def test_a_carve_out_that_ties_with_the_limiter_is_explained():
     assert rows[:2] == [("registers", 2), ("shared memory (carved out to fit)", 2)]
 
 
-def test_a_step_that_flips_a_define_shows_the_code_that_reads_it():
-    analysis = analyze(suite_recording())
-    found = next(found for found in analysis.families if found.name == "gemm_fp32")
+def test_a_step_that_flips_a_define_shows_the_code_that_reads_it(suite):
+    found = headline_problem(suite, "gemm_fp32")
     step = next(step for step in found.steps if step.child == "coalesced")
-    diff = step_evidence(analysis, found, step, NO_LINKS)[-1].content[0].text
+    diff = step_evidence(suite, found, step, NO_LINKS)[-1].content[0].text
     assert re.search(r"\+#define COALESCED 1\n@@ .*\n #if COALESCED\n.*\n #else\n.*\n #endif", diff, re.S)
+
+
+@pytest.mark.parametrize(
+    ("family", "optimization", "counter"),
+    [
+        ("attention", "fusion", "DRAM traffic"),
+        ("decode_attention", "precision", "DRAM traffic"),
+        ("transpose", "coalescing", "Global sectors"),
+        ("reduction", "atomics", "Global atomic updates"),
+        ("gemm_fp32", "register tiling", "Shared loads"),
+    ],
+)
+def test_a_factor_leads_with_the_counter_that_is_its_reason(suite, family, optimization, counter):
+    moved = {row[0]: row[-1] for row in factor_table(headline_problem(suite, family)).rows}
+    assert moved[optimization].startswith(counter)
+
+
+def test_a_variant_of_several_kernels_says_which_one_its_row_is_of(suite):
+    note = variant_note(headline_problem(suite, "attention"), suite)[0]
+    assert note.text.endswith("the longest of several kernels for: unfused.")
+
+
+def test_a_share_of_another_roof_than_the_bound_names_that_roof(suite):
+    entries = [e for e in suite.kernels if e.kernel.ranges[:2] == ("gemm_bf16", "square")]
+    bounds = {
+        entry.kernel.ranges[-1]: row[-2]
+        for entry, row in zip(entries, kernel_table(entries).rows, strict=True)
+    }
+    assert (bounds["TMA"], bounds["overlapped store"]) == ("compute (nearest roof: L2)", "compute")
+
+
+def test_a_suite_shows_its_fastest_kernels_and_claims_no_more_than_them():
+    text = to_markdown(run_document(analyze(select(suite_recording(), "transpose"))))
+    assert "no waste in each family's fastest variant" in text
+    assert re.search(r"transpose/square/padded/transpose_tiled: \d+ us\n", text)
+    assert "square/naive/" not in text

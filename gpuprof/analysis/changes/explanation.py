@@ -10,7 +10,7 @@ from gpuprof.analysis.performance.inference import infer
 from gpuprof.analysis.performance.moved import MovedCounter
 from gpuprof.analysis.timing.estimate import Estimate
 
-_COUNTERS_SHOWN = 6
+COUNTERS_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def explain(before: Sequence[Kernel], after: Sequence[Kernel], speedup: Estimate
         ),
         limit_before=found.limiter_before.label if found.limiter_before else None,
         limit_after=found.limiter_after.label if found.limiter_after else None,
-        moved=found.moved[:_COUNTERS_SHOWN],
+        moved=found.moved[:COUNTERS_SHOWN],
         command=found.command,
     )
 

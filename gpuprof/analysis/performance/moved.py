@@ -1,11 +1,13 @@
 """The counters that differ most between two versions."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpuprof import units
 from gpuprof.analysis.performance.facts import Facts, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import Quantity
+from gpuprof.causes import Cause
 
 _NOTICEABLE = 1.1
 _SMALL_PERCENTAGE = 5  # from 0% to 0.7% is an infinite ratio, and no news
@@ -64,12 +66,38 @@ _WATCHED: tuple[tuple[str, str, Quantity], ...] = (
     ("Warp cycles per instruction", "", _mean("warp_cycles_per_instruction")),
 )
 
+# What a cause changes directly. A side effect can be the larger ratio, and is not the reason.
+_EVIDENCE: dict[str, tuple[str, ...]] = {
+    Cause.COALESCING: ("Global sectors against the ideal", "Global sectors"),
+    Cause.VECTORIZATION: ("Global requests", "Shared loads"),
+    Cause.SHARED_MEMORY_TILING: ("Global requests", "L2 traffic"),
+    Cause.REGISTER_TILING: ("Shared loads", "Global requests"),
+    Cause.BANK_CONFLICTS: ("Shared wavefronts against the ideal",),
+    Cause.ASYNC_PIPELINING: ("Asynchronous loads",),
+    Cause.TENSOR_CORES: ("Tensor FLOPs", "Instructions"),
+    Cause.OCCUPANCY: ("Achieved occupancy",),
+    Cause.GRID_SIZE: ("SMs at work", "Threads"),
+    Cause.DIVERGENCE: ("Active threads per warp",),
+    Cause.REGISTER_SPILLS: ("Local-memory accesses",),
+    Cause.ATOMICS: ("Global atomic updates",),
+    Cause.PRECISION: ("FP64 FLOPs", "DRAM traffic"),
+    Cause.CHEAPER_MATH: ("Instructions",),
+    Cause.CACHE_LOCALITY: ("DRAM traffic", "L2 hit rate"),
+    Cause.FUSION: ("DRAM traffic", "Launches"),
+    Cause.LAUNCH_OVERHEAD: ("Launches",),
+}
 
-def moved_counters(before: Facts, after: Facts) -> tuple[MovedCounter, ...]:
-    """Those that both sides have and that changed noticeably, the largest change first."""
+
+def moved_counters(before: Facts, after: Facts, causes: Sequence[str]) -> tuple[MovedCounter, ...]:
+    """Those that changed noticeably: the evidence for each cause in turn, then the largest changes."""
+
+    def rank(entry: MovedCounter) -> tuple[int, float]:
+        shown = (place for place, cause in enumerate(causes) if entry.label in _EVIDENCE.get(cause, ()))
+        return next(shown, len(causes)), -_size(entry)
+
     readings = (MovedCounter(label, read(before), read(after), unit) for label, unit, read in _WATCHED)
     known = (entry for entry in readings if math.isfinite(entry.before + entry.after))
-    return tuple(sorted((entry for entry in known if _size(entry) > _NOTICEABLE), key=_size, reverse=True))
+    return tuple(sorted((entry for entry in known if _size(entry) > _NOTICEABLE), key=rank))
 
 
 def _size(entry: MovedCounter) -> float:

@@ -31,6 +31,10 @@ class Usage:
     basis: Basis = "counters"
 
     @property
+    def kind(self) -> Bound:
+        return cast(Bound, self.resource) if self.resource in MEMORY_LEVELS else "compute"
+
+    @property
     def assumed(self) -> bool:
         return self.ceiling is not None and self.ceiling.source == "assumed"
 
@@ -151,14 +155,10 @@ def _point(compute: Usage, memory: Usage) -> Point:
     return Point(memory.resource, intensity, peak / bandwidth, min(peak, intensity * bandwidth))
 
 
-def _kind(usage: Usage) -> Bound:
-    return cast(Bound, usage.resource) if usage.resource in MEMORY_LEVELS else "compute"
-
-
 def _nearest(usages: Sequence[Usage], limit: Load | None, *, flopless: bool) -> Usage | None:
     placed = [usage for usage in usages if usage.share is not None]
     by_rate = [usage for usage in placed if usage.basis != "percentages"]
-    in_view = {*map(_kind, by_rate), *(["compute"] if flopless else [])}
+    in_view = {*(usage.kind for usage in by_rate), *(["compute"] if flopless else [])}
     if limit and limit.of_peak and limit.bound not in in_view:
         # The roof that limits it is out of view, and its distance from the others alone would mislead.
         by_rate.append(Usage(limit.bound, share=limit.of_peak, basis="percentages"))
@@ -168,7 +168,7 @@ def _nearest(usages: Sequence[Usage], limit: Load | None, *, flopless: bool) -> 
 def _bound(nearest: Usage | None, usages: Sequence[Usage], counted: bool) -> Bound | None:
     """Being far from every roof means latency only if every roof was in view."""
     if nearest and (nearest.share or 0) >= LIMITING:
-        return _kind(nearest)
+        return nearest.kind
     levels = {usage.resource for usage in usages} >= set(MEMORY_LEVELS)
     in_view = levels and all(usage.share is not None and not usage.assumed for usage in usages)
     return "latency" if counted and in_view else None

@@ -7,7 +7,7 @@ from gpuprof.analysis.kernel_analysis import KernelAnalysis
 from gpuprof.analysis.overview import Analysis
 from gpuprof.analysis.resources.ceilings import rate_text
 from gpuprof.analysis.suites.family import FamilyAnalysis
-from gpuprof.analysis.suites.family_variants import VariantAnalysis
+from gpuprof.analysis.suites.family_variants import VariantAnalysis, VendorRatio
 from gpuprof.analysis.suites.sweeps import Sweep, setting_in_words
 from gpuprof.analysis.timing.ablation import Factor
 from gpuprof.analysis.timing.estimate import Estimate
@@ -38,6 +38,10 @@ def rate(variant: VariantAnalysis) -> str | None:
     return units.quantity(traffic, "B/s") if traffic else None
 
 
+def vendor_name(versus: VendorRatio) -> str:
+    return f"{versus.vendor}, per byte" if versus.per_byte else versus.vendor
+
+
 def summary_table(families: Sequence[FamilyAnalysis]) -> Table:
     return table(
         families,
@@ -46,7 +50,7 @@ def summary_table(families: Sequence[FamilyAnalysis]) -> Table:
         Column("Fastest", lambda found: found.best.name if found.best else "none"),
         Column("Time", lambda found: found.best and value_of(found.best.time_ns), units.duration),
         Column("Speedup", lambda found: found.best and value_of(found.best.speedup), units.factor),
-        Column("Vendor", lambda found: found.best_vs_vendor and found.best_vs_vendor.vendor),
+        Column("Vendor", lambda found: found.best_vs_vendor and vendor_name(found.best_vs_vendor)),
         Column(
             "Of vendor", lambda found: found.best_vs_vendor and found.best_vs_vendor.ratio.value, units.factor
         ),
@@ -67,7 +71,10 @@ def variant_table(found: FamilyAnalysis, analysis: Analysis) -> Table:
 
 
 def variant_note(found: FamilyAnalysis, analysis: Analysis) -> list[Block]:
-    return busy_note(_longest_kernels(found, analysis).values())
+    entries = _longest_kernels(found, analysis)
+    several = [v.name for v in found.variants if v.name in entries and len(v.kernels) > 1]
+    text = f"Roof, bound and occupancy are of the longest of several kernels for: {', '.join(several)}."
+    return [*([Paragraph(text, "note")] if several else []), *busy_note(entries.values())]
 
 
 def cost_table(found: FamilyAnalysis) -> Table:

@@ -103,9 +103,9 @@ def kernel_data(entries: Sequence[KernelAnalysis]) -> Table:
 def kernel_section(entry: KernelAnalysis, *, with_advice: bool = True) -> list[Block]:
     kernel = entry.kernel
     place = "/".join((*kernel.ranges, clipped(kernel.short_name)))
-    time = (
-        f": {units.duration(kernel.total_ns)}, {units.percent(entry.share)} of the run" if entry.share else ""
-    )
+    time = f": {units.duration(kernel.total_ns)}" if entry.share else ""
+    if entry.share and not kernel.variant:  # a suite's variants are alternatives, and add up to nothing
+        time += f", {units.percent(entry.share)} of the run"
     advice = kernel_advice_points(entry).points if with_advice else []
     return [
         Heading(place + time, 3),
@@ -180,8 +180,13 @@ def _busy_beyond_roof(entry: KernelAnalysis) -> float | None:
 
 
 def _bound(entry: KernelAnalysis) -> str | None:
-    label, busy = entry.roofline.bound_label, _busy_beyond_roof(entry)
-    return f"{label} ({units.percent(busy)} busy)" if busy else label
+    """With a remark where the share of a roof beside it would be taken for this resource's load."""
+    roofline, nearest = entry.roofline, entry.roofline.nearest
+    if busy := _busy_beyond_roof(entry):
+        return f"{roofline.bound_label} ({units.percent(busy)} busy)"
+    if nearest and roofline.bound not in (None, "latency", nearest.kind):
+        return f"{roofline.bound_label} (nearest roof: {resource_label(nearest.resource)})"
+    return roofline.bound_label
 
 
 def _share_of_roof(share: float) -> str:

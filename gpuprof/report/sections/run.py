@@ -62,7 +62,11 @@ def advice_section(analysis: Analysis) -> list[Block]:
         return [Heading("What to try next"), run_advice_points(analysis.advice[:_MOST_ADVICE])]
     if analysis.missing:
         return []
-    return [Heading("What to try next"), Paragraph("The counters show no waste whose removal would pay.")]
+    scope = " in each family's fastest variant" if analysis.run.families else ""
+    return [
+        Heading("What to try next"),
+        Paragraph(f"The counters show no waste{scope} that would pay to remove."),
+    ]
 
 
 def range_table(ranges: Sequence[Range]) -> Table:
@@ -135,3 +139,7 @@ def _suite(analysis: Analysis) -> Iterator[Block]:
         yield ceiling_table(analysis)
     if analysis.run.launches:
         yield from advice_section(analysis)
+        if telling := [entry for entry in analysis.leading_kernels if entry.limited_by]:
+            yield Heading("The fastest variants' kernels")
+            for entry in telling:
+                yield from kernel_section(entry, with_advice=False)
