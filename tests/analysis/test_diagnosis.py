@@ -207,6 +207,12 @@ def test_only_neighbours_in_one_range_are_fused():
     assert sequence_advice([first, third]) == []
 
 
+def test_fusion_also_relieves_l1_in_a_kernel_that_stages_tiles():
+    attention = next(found for found in analyze_families(suite_recording()) if found.name == "attention")
+    (chain,) = sequence_advice(attention.variant("unfused").kernels)
+    assert 1.4 < chain.advice.speedup < attention.variant("fused").speedup.value
+
+
 def test_missing_and_zero_counters_never_break_a_diagnosis():
     draw = random.Random(0)
     for _ in range(1500):
