@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from gpuprof.errors import GpuprofError
 from gpuprof.kernel_names import short_name
 from gpuprof.model import CounterTable, FamilyResult, ProblemResult, Run
+from gpuprof.model.suite import variants_of
 
 _LAUNCH_NUMBERS = re.compile(r"#(\d+)(?:-(\d+))?")
 _CHOICES_SHOWN = 12
@@ -73,13 +74,7 @@ def with_launches(run: Run, rows: Sequence[int], name: str) -> Run:
 def _names_only_a_kernel(run: Run, pattern: str) -> bool:
     """In a suite, a family, problem or variant comes before a kernel of the same name."""
     name = pattern.rpartition("/")[2]
-    places = {
-        place
-        for f in run.families
-        for p in f.problems
-        for v in p.variants
-        for place in (f.name, p.name, v.name)
-    }
+    places = {place for path, _ in variants_of(run.families) for place in path}
     kernels = {launch.name for launch in run.launches}
     return name not in places and name in kernels | set(map(short_name, kernels))
 

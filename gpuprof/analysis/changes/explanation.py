@@ -7,10 +7,10 @@ from typing import Literal
 
 from gpuprof.analysis.kernels import Kernel
 from gpuprof.analysis.performance.inference import infer
-from gpuprof.analysis.performance.moved import MovedCounter
+from gpuprof.analysis.performance.moved import MovedCounter, evidence_first
 from gpuprof.analysis.timing.estimate import Estimate
 
-COUNTERS_SHOWN = 6
+_COUNTERS_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,13 @@ class Explanation:
     command: str | None = None  # collects the counters that would explain more
 
 
-def explain(before: Sequence[Kernel], after: Sequence[Kernel], speedup: Estimate) -> Explanation:
-    """From counters alone. `speedup` may come from another timer than the kernels' own."""
+def explain(
+    before: Sequence[Kernel], after: Sequence[Kernel], speedup: Estimate, declared: Sequence[str] = ()
+) -> Explanation:
+    """From counters alone. `speedup` may come from another timer than the kernels' own.
+
+    `declared` causes only choose which of the counters that moved come first.
+    """
     # Nothing that a suite declared may reach the inference, or their agreement would prove nothing.
     found = infer(*([replace(kernel, variant=None) for kernel in side] for side in (before, after)))
     # Within the noise there is nothing to explain, unless larger effects cancelled each other.
@@ -52,7 +57,7 @@ def explain(before: Sequence[Kernel], after: Sequence[Kernel], speedup: Estimate
         ),
         limit_before=found.limiter_before.label if found.limiter_before else None,
         limit_after=found.limiter_after.label if found.limiter_after else None,
-        moved=found.moved[:COUNTERS_SHOWN],
+        moved=evidence_first(found.moved, [*declared, *(f.cause for f in found.factors)])[:_COUNTERS_SHOWN],
         command=found.command,
     )
 

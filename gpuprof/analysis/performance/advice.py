@@ -117,8 +117,8 @@ def _time_without(kernel: Facts, traffic: float) -> float:
     cuts = cut(without(of_dram), "dram") | cut(
         without(of_accesses), "l2", "block_starts", "memory_wait", "unseen"
     )
-    if not kernel.shared_loads > kernel.load_requests:
+    if not kernel.loads_mostly_shared:
         cuts |= cut(without(of_accesses), "l1", "load_store", "barrier_unit", "shared_wait")
-    elif (staged := ratio(kernel.shared_passes, kernel.busy("l1") * kernel.sm_cycles)) < 1:
+    elif (staged := ratio(kernel.shared_passes, kernel.l1_cycles)) < 1:
         cuts |= cut(without(min(of_accesses, 1) * (1 - staged)), "l1")  # shared memory keeps its cycles
     return kernel.time_ns / speedup_from(account_of(kernel, shares), cuts)

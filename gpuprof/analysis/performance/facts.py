@@ -127,8 +127,11 @@ class Facts:
         return self._per_instruction("converged_lanes")
 
     def _per_instruction(self, key: str) -> float:
-        weighted = self.summed(lambda k: _or_nan(k["instructions"]) * _or_nan(k[key]))
-        return first_known(ratio(weighted, self.instructions), self.mean(key))
+        return first_known(ratio(self._over_instructions(key), self.instructions), self.mean(key))
+
+    def _over_instructions(self, key: str) -> float:
+        """The total of a metric that ncu gives for the mean instruction."""
+        return self.summed(lambda k: _or_nan(k[key]) * _or_nan(k["instructions"]))
 
     def pipe_cycles(self, unit: str) -> float:
         """Cycles for which one of an SM's units was busy, over all schedulers."""
@@ -136,7 +139,7 @@ class Facts:
 
     def stall_cycles(self, state: str) -> float:
         """Warp cycles spent in one of ncu's warp states."""
-        return self.summed(lambda k: _or_nan(k[f"stall_{state}"]) * _or_nan(k["instructions"]))
+        return self._over_instructions(f"stall_{state}")
 
     def stall_share(self, state: str) -> float:
         share = ratio(self.mean(f"stall_{state}"), self.mean("warp_cycles_per_instruction"))
@@ -318,6 +321,15 @@ class Facts:
     @cached_property
     def shared_passes(self) -> float:
         return first_known(self.total("shared_wavefronts"), self.total("shared_pipe_wavefronts"))
+
+    @cached_property
+    def l1_cycles(self) -> float:
+        """Cycles for which L1 and shared memory were busy, over all SMs."""
+        return self.busy("l1") * self.sm_cycles
+
+    @cached_property
+    def loads_mostly_shared(self) -> bool:
+        return self.shared_loads > self.load_requests
 
     @cached_property
     def passes_per_shared_access(self) -> float:

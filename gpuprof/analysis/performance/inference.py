@@ -62,7 +62,7 @@ def infer(before: Sequence[Kernel], after: Sequence[Kernel]) -> Inference:
         (speedup or 1) / math.prod(entry.factor for entry in factors),
         limits.limiter(old, limits.utilization(old)),
         limits.limiter(new, limits.utilization(new)),
-        moved_counters(old, new, [entry.cause for entry in factors]),
+        moved_counters(old, new),
         missing,
     )
 

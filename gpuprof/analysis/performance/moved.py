@@ -88,16 +88,21 @@ _EVIDENCE: dict[str, tuple[str, ...]] = {
 }
 
 
-def moved_counters(before: Facts, after: Facts, causes: Sequence[str]) -> tuple[MovedCounter, ...]:
-    """Those that changed noticeably: the evidence for each cause in turn, then the largest changes."""
-
-    def rank(entry: MovedCounter) -> tuple[int, float]:
-        shown = (place for place, cause in enumerate(causes) if entry.label in _EVIDENCE.get(cause, ()))
-        return next(shown, len(causes)), -_size(entry)
-
+def moved_counters(before: Facts, after: Facts) -> tuple[MovedCounter, ...]:
+    """Those that both sides have and that changed noticeably, the largest change first."""
     readings = (MovedCounter(label, read(before), read(after), unit) for label, unit, read in _WATCHED)
     known = (entry for entry in readings if math.isfinite(entry.before + entry.after))
-    return tuple(sorted((entry for entry in known if _size(entry) > _NOTICEABLE), key=rank))
+    return tuple(sorted((entry for entry in known if _size(entry) > _NOTICEABLE), key=_size, reverse=True))
+
+
+def evidence_first(moved: Sequence[MovedCounter], causes: Sequence[str]) -> tuple[MovedCounter, ...]:
+    """The evidence for each cause in turn, and then the rest."""
+
+    def rank(entry: MovedCounter) -> int:
+        shown = (place for place, cause in enumerate(causes) if entry.label in _EVIDENCE.get(cause, ()))
+        return next(shown, len(causes))
+
+    return tuple(sorted(moved, key=rank))
 
 
 def _size(entry: MovedCounter) -> float:

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from gpuprof.analysis.changes.explanation import COUNTERS_SHOWN, Effect, explain, have_counters
-from gpuprof.analysis.performance.facts import Facts
-from gpuprof.analysis.performance.moved import MovedCounter, moved_counters
+from gpuprof.analysis.changes.explanation import Effect, explain, have_counters
+from gpuprof.analysis.performance.moved import MovedCounter
 from gpuprof.analysis.suites.family_variants import VariantAnalysis
 from gpuprof.analysis.timing.estimate import Estimate
 from gpuprof.analysis.timing.lattice import Lattice
@@ -51,15 +50,22 @@ def steps_of(
 ) -> tuple[Step, ...]:
     steps = []
     for edge in lattice.edges:
+        before, after = variants[edge.parent].kernels, variants[edge.child].kernels
+        speedup = timings.speedup(edge.parent, edge.child)
         mapped = dict.fromkeys(own_causes.get(name, name) for name in edge.added)
         causes = tuple(name for name in mapped if name in set(Cause))
-        step = Step(edge.parent, edge.child, edge.added, causes, timings.speedup(edge.parent, edge.child))
-        before, after = variants[edge.parent].kernels, variants[edge.child].kernels
-        if have_counters(before, after):
-            inferred = explain(before, after, step.speedup).effects
-            moved = moved_counters(Facts(before), Facts(after), [*causes, *(e.cause for e in inferred)])
-            step = replace(step, moved=moved[:COUNTERS_SHOWN], inferred=inferred)
-        steps.append(step)
+        found = explain(before, after, speedup, causes) if have_counters(before, after) else None
+        steps.append(
+            Step(
+                parent=edge.parent,
+                child=edge.child,
+                added=edge.added,
+                causes=causes,
+                speedup=speedup,
+                moved=found.moved if found else (),
+                inferred=found.effects if found else None,
+            )
+        )
     return tuple(steps)
 
 

@@ -52,4 +52,4 @@ class BankConflicts(Mechanism):
 
 def _conflict_share_of_l1(kernel: Facts) -> float:
     replays = kernel.shared_passes * (1 - 1 / kernel.wavefront_excess)
-    return first_known(ratio(replays, kernel.busy("l1") * kernel.sm_cycles), 1 - 1 / kernel.wavefront_excess)
+    return first_known(ratio(replays, kernel.l1_cycles), 1 - 1 / kernel.wavefront_excess)

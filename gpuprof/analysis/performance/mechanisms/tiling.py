@@ -90,7 +90,7 @@ class RegisterTiling(Mechanism):
             return None  # its loads should widen
         # A 4 x 4 tile of outputs needs a quarter of the loads. Without shared memory to feed it, the
         # threads that are left seldom hide the latency of more than a 2 x 2 tile.
-        gain = min(4, 16 / per_load) if kernel.shared_loads > kernel.load_requests else 1.4
+        gain = min(4, 16 / per_load) if kernel.loads_mostly_shared else 1.4
         loads = (kernel.load_requests + kernel.shared_loads) / kernel.instructions
         if loads < 0.1:
             return None

@@ -67,7 +67,7 @@ def fills_a_tile_by_words(kernel: Facts) -> bool:
 
     A tile of t x t outputs does t FLOPs for each word that it reads.
     """
-    by_words = kernel.shared_loads > kernel.load_requests and kernel.passes_per_shared_access < CLEAR
+    by_words = kernel.loads_mostly_shared and kernel.passes_per_shared_access < CLEAR
     large_tile = _LARGE_TILE / CLEAR < kernel.flops_per_load < 4 * _LARGE_TILE
     return by_words and large_tile and not kernel.tensor_share
 
@@ -131,5 +131,5 @@ def _fewer_accesses(kernel: Facts, accesses: float, gain: float) -> Cuts:
 def _wider_global_accesses(kernel: Facts, gain: float) -> Cuts:
     # A request takes L1 a cycle however little it moves, but beyond a line, width saves nothing there.
     part_lines = kernel.global_requests - kernel.thread_bytes / LINE_BYTES
-    of_l1 = ratio(part_lines, kernel.busy("l1") * kernel.sm_cycles)
+    of_l1 = ratio(part_lines, kernel.l1_cycles)
     return _fewer_accesses(kernel, kernel.global_requests, gain) | cut(without(of_l1), "l1")
