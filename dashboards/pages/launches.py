@@ -19,8 +19,8 @@ from gpuprof.report.sections.common import badges_of
 from gpuprof.report.sections.lanes import lanes_section
 from gpuprof.report.sections.launch_cost import chain_key, graph_plan, launch_costs, typical_chain
 from gpuprof.report.sections.same_work import same_work_chart
-from gpuprof.report.sections.step import activity_table
-from gpuprof.report.sections.timeline import time_split, typical_step
+from gpuprof.report.sections.step import activity_sentence, activity_table
+from gpuprof.report.sections.timeline import mean_step_answer, time_split, typical_step
 
 _NOTHING = Missing(
     "This run has no timeline and no launch costs",
@@ -62,18 +62,19 @@ def timeline(selection: Selection) -> Iterator[Block | Controls]:
 
     badges = badges_of(analysis.run)
     if step:
-        alone, number = chosen.of_step(step), step_menu.value
-        yield Paragraph(alone.split_in_words(f"Step {number}" + ", a warm-up," * step.warm_up), "answer")
-        split = Section(
-            f"Where step {number}'s time goes",
-            badges,
-            [activity_table(analysis.step_of(alone), analysis.gaps_of(chosen))],
+        alone, number, gaps = (
+            analysis.step_of(chosen.of_step(step)),
+            step_menu.value,
+            analysis.gaps_of(chosen),
         )
+        answer = activity_sentence(f"Step {number}" + ", a warm-up," * step.warm_up, alone, gaps)
+        split = Section(f"Where step {number}'s time goes", badges, [activity_table(alone, gaps)])
     else:
-        yield Paragraph(chosen.summary, "answer")
+        answer = mean_step_answer(analysis.step_of(chosen))
         split = Section(
             "Where the wall time goes", badges, time_split(analysis.timelines, analysis.step_of(chosen))
         )
+    yield Paragraph(answer, "answer")
     if analysis.large_job:
         yield only_typical_ranks(selection)
     yield from _beside_others(analysis, chosen, step, others, other_gpu)

@@ -6,7 +6,7 @@ from gpuprof.metrics.metric import Metric
 _STATES = {
     "long_scoreboard": ("Waiting for global memory", "Stall Long Scoreboard", "A load had not returned."),
     "short_scoreboard": (
-        "Waiting for shared memory",
+        "Waiting for shared memory or special units",
         "Stall Short Scoreboard",
         "A shared-memory load, shuffle or special function had not returned.",
     ),
@@ -21,7 +21,7 @@ _STATES = {
         "The queue for global and local memory instructions was full.",
     ),
     "mio_throttle": (
-        "Queueing for shared memory",
+        "Queueing for shared memory or special units",
         "Stall MIO Throttle",
         "The queue for shared-memory and special function instructions was full.",
     ),

@@ -79,7 +79,7 @@ def test_efficiency_and_stalls():
     diagnosis = diagnose(kernel("02"))
     assert diagnosis.global_efficiency == Efficiency(1, flagged=False)
     assert diagnosis.shared_efficiency == Efficiency(pytest.approx(1 / 16.5), flagged=True)
-    assert diagnosis.stalls[0].label == "Queueing for shared memory"
+    assert diagnosis.stalls[0].label == "Queueing for shared memory or special units"
     assert diagnosis.stalls[0].share == pytest.approx(86.9 / 198.9, abs=0.001)
     assert sum(stall.share for stall in diagnosis.stalls) == pytest.approx(1, abs=0.04)
     assert diagnose(kernel("01")).shared_efficiency is None

@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+import gpuprof
 from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.resources.flops import flops_of
 from gpuprof.analysis.resources.traffic import bytes_of
 from gpuprof.model import Device
-from tests.recordings import recording
+from tests.recordings import DATA, recording
 
 TOKENS, WIDTH, MLP = 4 * 2048, 2048, 8192
 PROJECTIONS = 2 * TOKENS * WIDTH * (4 * WIDTH + 2 * MLP)
@@ -70,6 +71,11 @@ def test_tensor_instructions_give_flops_on_volta_alone():
 def test_hfma_on_the_tensor_pipe_is_no_matrix_work():
     recipe = keeping(kernel("04_after"), ffma=2**30, hfma=2**28, tensor_pipe_instructions=2**23)
     assert flops_of(recipe).by_precision == {"fp32": 2**31}
+
+
+def test_a_stray_hfma_of_a_partial_warp_is_no_matrix_work():
+    tiny = [k for k in kernels_of(gpuprof.load(DATA / "models/step_eager")) if "CompareEq" in k.name]
+    assert [(k["tensor_pipe_instructions"], flops_of(k).main) for k in tiny] == [(0, 0), (1, 0)]
 
 
 def test_bytes_at_each_level():

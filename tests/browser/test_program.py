@@ -58,6 +58,20 @@ def test_the_overview_leads_from_the_step_to_a_kernel(visit, demo):
     click_on(page, box(chart, "coopB_TNN"))
     assert page.url.startswith(f"{demo}kernel")
     assert "coopB_TNN" in page.locator("#field-kernel").inner_text()
+    page.go_back()
+    settle(page)
+    assert chart.locator(".gtitle").text_content().endswith("LlamaMLP")
+
+
+def test_cards_of_tables_do_not_overprint_on_paper(visit, demo):
+    page = visit(demo, run="llama-eager-stacks")
+    page.evaluate("""() => addEventListener("beforeprint", () => {
+      const right = (element) => element.getBoundingClientRect().right;
+      const tables = [...document.querySelectorAll(".beside table")];
+      window.spilt = tables.filter((table) => right(table) > right(table.closest(".card"))).length;
+    })""")
+    page.pdf(format="A4")
+    assert page.evaluate("spilt") == 0
 
 
 def test_a_changed_kernel_opens_in_its_run_and_the_comparison_lasts(visit, demo):

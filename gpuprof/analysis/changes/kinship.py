@@ -81,11 +81,11 @@ class Kinship:
         if self.same_command:
             return "The same command"
         if self.same_launches >= _MUCH:
-            return f"The same kernels and grids fill {units.percent(self.same_launches)} or more of each"
+            return f"The same kernels and grids fill {_at_least(self.same_launches)} of each"
         if self.same_scopes >= max(_MUCH, self.same_functions):
             return f"{units.percent(self.same_scopes)} of their ranges, modules and operators are the same"
         if self.same_functions >= _SOME:
-            return f"Kernels of the same names fill {units.percent(self.same_functions)} or more of each"
+            return f"Kernels of the same names fill {_at_least(self.same_functions)} of each"
         return "Few kernels in common, or none"
 
 
@@ -120,3 +120,7 @@ def _kinship(own: Outline, other: Outline) -> Kinship:
 def _shared(one: Shares, other: Shares) -> float:
     both = [key for key in one if one[key] and other.get(key)]
     return min(sum(side[key] for key in both) for side in (one, other))
+
+
+def _at_least(share: float) -> str:
+    return "all" if (percent := units.percent(share)) == "100%" else f"{percent} or more"

@@ -71,8 +71,9 @@ class Tally:
 
     def names(self, most: int = 3) -> str:
         """Of the operators or kernels that take longest."""
-        labels = list(dict.fromkeys(brief(str(label)) for label in self.by(lambda job: job.label)))
-        return listing(labels[:most] + [f"{len(labels) - most:,} more"] * (len(labels) > most))
+        labels = list(self.by(lambda job: job.label))
+        named = list(dict.fromkeys(brief(str(label)) for label in labels))[:most]
+        return listing(named + [f"{len(labels) - len(named):,} more"] * (len(labels) > len(named)))
 
 
 def brief(name: str) -> str:

@@ -50,9 +50,12 @@ def counts_tensor_work(kernel: MeasuredKernel) -> bool:
     """Whether work on tensor cores would show in these counters."""
     if kernel["tensor_pipe_instructions"] is not None or kernel["tensor_busy"] is not None:
         return True
-    counted = _tensor_flops(kernel)
+    return any(_tensor_flops(kernel).values()) or _counts_every_format(kernel)
+
+
+def _counts_every_format(kernel: MeasuredKernel) -> bool:
     formats = TENSOR_PATHS.keys() & architecture_of(kernel.device.cc).flops_per_cycle.keys()
-    return any(counted.values()) or counted.keys() >= (formats or {"tensor_fp16", "tensor_bf16"})
+    return _tensor_flops(kernel).keys() >= (formats or {"tensor_fp16", "tensor_bf16"})
 
 
 def has_uncounted_tensor_work(kernel: MeasuredKernel) -> bool:
@@ -61,6 +64,8 @@ def has_uncounted_tensor_work(kernel: MeasuredKernel) -> bool:
         return False
     instructions = kernel["tensor_pipe_instructions"]
     at_work = max(kernel["tensor_busy"] or 0, kernel["tc_busy"] or 0) >= _TENSOR_PIPE_AT_WORK
+    if _counts_every_format(kernel) and not at_work:
+        return False
     if not instructions or (at_work and not thread_instructions(kernel, "hfma")):
         return at_work  # tcgen05's instructions are on another pipe, and one of wgmma's does far more
     # HFMA2 can run on the tensor pipe too, and is then counted among its instructions.

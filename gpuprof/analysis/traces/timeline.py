@@ -120,9 +120,9 @@ class Timeline:
     @property
     def summary(self) -> str:
         subject = "The trace" if self.step_source == "none" else "A step"
-        return " ".join([self.split_in_words(subject), self.method, *self.remarks])
+        return " ".join([self._split_in_words(subject), self.method, *self.remarks])
 
-    def split_in_words(self, subject: str) -> str:
+    def _split_in_words(self, subject: str) -> str:
         split = self.per_step
         shares = {
             "kernels": split.share(Activity.KERNELS, Activity.OVERLAPPED_COMMUNICATION),

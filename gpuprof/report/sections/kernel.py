@@ -189,5 +189,7 @@ def _traffic(run: Run, entry: KernelAnalysis) -> Section:
             rows.append(Bar(name, usage.amount, text, details=roof))
     rates = {name: entry.kernel.with_counters[f"{name.lower()}_hit_rate"] for name in ("L1", "L2")}
     hits = [f"{name} {units.percent(rate / 100)}" for name, rate in rates.items() if rate is not None]
-    note = Paragraph(f"Hit rates: {', '.join(hits)}.", "note") if hits and rows else None
+    excess = " ncu counts hits and accesses in separate passes, so a rate can exceed 100%."
+    text = f"Hit rates: {', '.join(hits)}." + excess * any((rate or 0) > 100 for rate in rates.values())
+    note = Paragraph(text, "note") if hits and rows else None
     return Section("Traffic of a launch, from the SM out to DRAM", badges_of(run), [bar_chart(rows), note])

@@ -15,7 +15,7 @@ from gpuprof.analysis.programs.breakdown import By
 from gpuprof.causes import label
 from gpuprof.libraries.kernels import kind_of
 from gpuprof.model import Run
-from gpuprof.report.blocks import Beside, Block, Detail, Section
+from gpuprof.report.blocks import Beside, Block, Detail, Paragraph, Section
 from gpuprof.report.clipping import clipped
 from gpuprof.report.sections.causes import cause_table, moved_table
 from gpuprof.report.sections.code_change import code_change_blocks
@@ -25,6 +25,10 @@ from gpuprof.report.sections.same_work import same_work_chart
 from gpuprof.report.tables import Column, TableBlock, table
 
 # These also keep the Markdown within the size of a pull-request comment.
+_GAPS_AND_CAUSES = (
+    "Each gap goes by what the host was doing during it. The causes, and each run's own pages, also charge a "
+    "wait with the launch gaps that follow it."
+)
 _MOST_PAIRS = 20
 _MOST_PAIRS_IN_DETAIL = 3
 _MOST_RANGES = 15
@@ -70,7 +74,8 @@ def comparison_parts(comparison: Comparison, links: Links = NO_LINKS) -> Iterato
         factor = Column("Factor in the total", lambda part: part.factor, Unit.FACTOR)
         parts = table(wall.parts, Column("Part", lambda part: part.name), *_TIMES, factor)
         yield Detail(steps)
-        yield Section("Wall time of a step" if wall.per_step else "Wall time", badges, [parts])
+        note = Detail(lambda: [Paragraph(_GAPS_AND_CAUSES, "note")])
+        yield Section("Wall time of a step" if wall.per_step else "Wall time", badges, [parts, note])
         yield from (change_by(comparison, by, _MOST_PARTS) for by in ("category", "module", "operator"))
     if len(comparison.pairs) > 1 and not comparison.before.is_ablation:
         yield change_by(comparison, "range", _MOST_RANGES)
@@ -151,6 +156,7 @@ def _members(pairs: Sequence[Pair], *first: Column) -> TableBlock:
         *first,
         Column("Run", lambda row: row[1]),
         Column("Kernel in the group", lambda row: row[2].short_name, clips=True),
+        Column("Grid", lambda row: row[2].grid and str(row[2].grid)),
         Column("Time of a launch", lambda row: row[2].duration_ns, Unit.NANOSECONDS),
     )
 

@@ -26,7 +26,7 @@ _REPLACED = (Activity.LAUNCH_GAP, Activity.SYNCHRONIZATION_WAIT, Activity.HOST_W
 _WORTH_SAYING = 1.05
 _MAIN_MODULE = 0.1
 _OFTEN_IDLE = 0.2
-_LEAST_SHARE = 0.0005
+_LEAST_SHARE, _WORTH_NAMING = 0.0005, 0.005
 _MOST_STALLS = 3
 
 
@@ -49,9 +49,8 @@ def step_headline(step: Step) -> str:
     if (idle := split.share(*_GAPS)) > _OFTEN_IDLE:
         main = max(_idle_rows(step), key=lambda row: row.time_ns)
         where = f" ({main.site})" if main.site else ""
-        reason = _OTHER_IDLE.get(main.name) or f"for {main.name.removeprefix('Idle: ')}"
         sentences.append(
-            f"The GPU is idle for {units.percent(idle)} of the wall time, mostly {reason}{where}."
+            f"The GPU is idle for {units.percent(idle)} of the wall time, mostly {_reason(main)}{where}."
         )
     if split.share(Activity.COPIES) > _OFTEN_IDLE:
         moves = "Page migrations and copies" if timeline.migration_ns else "Copies"
@@ -66,17 +65,43 @@ def step_split(step: Step) -> Iterator[Block]:
 
 
 def activity_table(step: Step, gaps: Gaps | None = None) -> TableBlock:
+    wall_ns = step.timeline.per_step.wall_ns
+    return table(
+        _activity_rows(step, gaps),
+        Column("Activity", lambda row: row.name),
+        Column("Time", lambda row: row.time_ns, Unit.NANOSECONDS),
+        Column("Share", lambda row: row.time_ns / wall_ns, Unit.SHARE, bars=True),
+        Column("Mostly in", lambda row: row.site),
+    )
+
+
+def activity_sentence(subject: str, step: Step, gaps: Gaps | None = None) -> str:
+    """The largest rows of `activity_table`."""
+    wall_ns = step.timeline.per_step.wall_ns
+    parts = (
+        f"{_in_words(row)} {units.percent(row.time_ns / wall_ns)}"
+        for row in sorted(_activity_rows(step, gaps), key=lambda row: -row.time_ns)
+        if row.time_ns >= _WORTH_NAMING * wall_ns
+    )
+    return f"{subject} takes {units.duration(wall_ns)} of wall time: {', '.join(parts)}."
+
+
+def _activity_rows(step: Step, gaps: Gaps | None) -> list[_Row]:
     """A single step takes its idle time from the `gaps`, which know of the waits before it."""
     split = step.timeline.per_step
     idle = _gap_rows(step, gaps) if gaps else _idle_rows(step)
     busy = [_Row(LABELS[activity], split.of(activity)) for activity in Activity if activity not in _GAPS]
-    return table(
-        (row for row in (*busy, *idle) if row.time_ns > _LEAST_SHARE * split.wall_ns),
-        Column("Activity", lambda row: row.name),
-        Column("Time", lambda row: row.time_ns, Unit.NANOSECONDS),
-        Column("Share", lambda row: row.time_ns / split.wall_ns, Unit.SHARE, bars=True),
-        Column("Mostly in", lambda row: row.site),
-    )
+    return [row for row in (*busy, *idle) if row.time_ns > _LEAST_SHARE * split.wall_ns]
+
+
+def _in_words(row: _Row) -> str:
+    if not row.name.startswith("Idle: "):
+        return row.name.lower()
+    return f"idle {_reason(row)}"
+
+
+def _reason(idle: _Row) -> str:
+    return _OTHER_IDLE.get(idle.name) or f"for {idle.name.removeprefix('Idle: ')}"
 
 
 def _idle_rows(step: Step) -> list[_Row]:
@@ -155,6 +180,7 @@ def _remarks(step: Step) -> Iterator[str]:
         if step.flop_utilization:
             at_least = "at least " * parts.may_have_more_flops
             text += f", a FLOP utilization of {at_least}{units.percent(step.flop_utilization)} of the peak"
+            text += " without the tracer" * step.is_slowed_by_tracing
         yield f"{text}."
     if peak := step.timeline.trace.peak_memory_bytes:
         yield f"Tensors held at most {units.size(peak)} of the GPU's memory."

@@ -8,13 +8,22 @@ from gpuprof.analysis.traces.spans import WAITS, Activity
 from gpuprof.analysis.traces.steps import ProgramStep
 from gpuprof.analysis.traces.timeline import Timeline, leading
 from gpuprof.report.blocks import Block, Chapter, Paragraph
-from gpuprof.report.sections.step import step_split
+from gpuprof.report.sections.step import activity_sentence, step_split
 from gpuprof.report.tables import Column, TableBlock, table
 
 
 def typical_step(timeline: Timeline) -> ProgramStep:
     steps = sorted(timeline.steady_steps, key=lambda step: step.duration_ns)
     return steps[len(steps) // 2]
+
+
+def mean_step_answer(step: Step) -> str:
+    """In the figures of `time_split`."""
+    timeline = step.timeline
+    if not step.run.has_wall_time:
+        return timeline.summary
+    subject = "The trace" if timeline.step_source == "none" else "A step"
+    return " ".join([activity_sentence(subject, step), timeline.method, *timeline.remarks])
 
 
 def time_split(timelines: Sequence[Timeline], step: Step) -> list[Block]:
@@ -42,6 +51,5 @@ def _by_gpu(timelines: Sequence[Timeline]) -> TableBlock:
         share("Comm. overlapped", Activity.OVERLAPPED_COMMUNICATION),
         share("Comm. exposed", Activity.EXPOSED_COMMUNICATION),
         share("Copies", Activity.COPIES),
-        share("Launch gaps", Activity.LAUNCH_GAP),
-        share("Waits", *WAITS, Activity.UNKNOWN_GAP),
+        share("Idle", Activity.LAUNCH_GAP, *WAITS, Activity.UNKNOWN_GAP),
     )

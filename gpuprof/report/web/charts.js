@@ -27,7 +27,8 @@ class Chart extends HTMLElement {
     for (const axis of this.zoomed ? ["xaxis", "yaxis"] : []) figure.layout[axis].range = [...this.plot.layout[axis].range];
     this.plot?.data?.forEach(({ visible }, index) => (figure.data[index].visible = visible));
     if (figure.data[0].type === "icicle") {
-      figure.data[0].level = this.level ??= figure.data[0].level;
+      const { ids, level } = figure.data[0];
+      figure.data[0].level = this.level ??= ids.includes(history.state?.icicle) ? history.state.icicle : level;
       fitIcicle(figure);
     }
     return figure;
@@ -65,6 +66,7 @@ class Chart extends HTMLElement {
 
   zoomTo(level) {
     this.level = level;
+    history.replaceState({ ...history.state, icicle: level }, ""); // for Back from a kernel's page
     Plotly.Fx.loneUnhover(this.plot.querySelector(".hoverlayer"));
     this.draw();
   }

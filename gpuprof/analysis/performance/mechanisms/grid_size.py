@@ -42,8 +42,11 @@ class GridSize(Mechanism):
         thin = ratio(_BEST_FILL * kernel.room, q.ACHIEVED_OCCUPANCY(kernel))
         blocks, sms = q.BLOCKS.of(kernel), q.SMS.of(kernel)
         if kernel.blocks < kernel.sm_count / CLEAR:
-            words = "The grid has {} blocks for {} SMs, so the average SM idles {} of the time."
-            evidence = Evidence(words, blocks, sms, Amount("Idle SMs", 1 - kernel.active_share, Unit.SHARE))
+            words = "The grid has {} {} for {} SMs, so the average SM idles {} of the time."
+            noun = "block" if kernel.blocks == 1 else "blocks"
+            evidence = Evidence(
+                words, blocks, noun, sms, Amount("Idle SMs", 1 - kernel.active_share, Unit.SHARE)
+            )
             return Remedy(cut(idle, Term.IDLE_SMS) | cut(thin, Term.FEW_WARPS), evidence, _SPLIT)
         if waves < 1 / CLEAR:
             filled = Amount("Room filled", waves, Unit.SHARE)
