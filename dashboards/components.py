@@ -28,13 +28,13 @@ def control(found: Choice | Number | Button) -> Any:
     if isinstance(found, Button):
         return html.Button(found.label, **{"data-href": found.href})  # type: ignore[arg-type]
     if isinstance(found, Number):
-        kind, target = "number", f"number-{found.key}"
+        kind, name, target = "number", found.key, f"number-{found.key}"
         widget: Any = _own("Field", id=target, name=found.key, initial=found.initial, hint=found.placeholder)
     else:
         kind, widget = "wide" if found.wide else "menu", _menu(found)
-        target = stringify_id(widget.id)
-    label = html.Label(found.label, id=f"label-{found.key}", htmlFor=target)
-    return html.Div([label, widget], id=f"field-{found.key}", className=f"field field-{kind}")
+        name, target = found.name or found.key, stringify_id(widget.id)
+    label = html.Label(found.label, id=f"label-{name}", htmlFor=target)
+    return html.Div([label, widget], id=f"field-{name}", className=f"field field-{kind}")
 
 
 def _controls(block: Controls) -> html.Div:

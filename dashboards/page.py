@@ -27,6 +27,7 @@ class Choice:
     value: str | Sequence[str]  # a sequence allows several
     clears: Sequence[str] = ()  # the keys whose values mean nothing once this one changes
     wide: bool = False
+    name: str = ""  # of its field, where a page has another for the same key
 
 
 @dataclass(frozen=True)

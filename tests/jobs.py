@@ -43,6 +43,7 @@ class Collective:
     size: int | None = None  # of its groups; None is the whole job
     stride: int = 1  # between a group's ranks
     overlaps: bool = False  # the launches that follow do not wait for it
+    is_nested: bool = False  # in the operator of the launch before it, and not in one of its own
 
     def group(self, rank, world):
         size = self.size or world
@@ -117,7 +118,11 @@ def _program(name, repeats, collectives, reads_loss):
         own = [call for call in launches if step["ts"] <= call["ts"] <= end]
         for collective in collectives:
             before, args = own[int(collective.after * (len(own) - 1))], {"correlation": 10**9 + len(events)}
-            when = {"ts": before["ts"] + before["dur"], "dur": 0.5, "args": args}
+            around = [before, *([] if collective.is_nested else _operators_around(before, events))]
+            when = {"ts": max(e["ts"] + e["dur"] for e in around) + 0.2, "dur": 0.5, "args": args}
+            if not collective.is_nested:
+                operator = {"cat": "cpu_op", "name": "record_param_comms", "dur": 0.7, "args": {}}
+                events.append(before | operator | {"ts": when["ts"] - 0.1})
             events.append(before | when | {"name": "cudaLaunchKernelExC"})
             kernel = {"cat": "kernel", "name": f"ncclDevKernel_{_KERNELS[collective.name]}", "pid": 0}
             events.append(before | when | kernel | {"tid": _NCCL_STREAM, "collective": collective})
@@ -132,6 +137,11 @@ def _program(name, repeats, collectives, reads_loss):
         if event["cat"] in _CALLS
     ]
     return header, events, calls
+
+
+def _operators_around(call, events):
+    operators = (e for e in events if e["cat"] == "cpu_op" and e["tid"] == call["tid"])
+    return [e for e in operators if e["ts"] <= call["ts"] <= e["ts"] + e["dur"]]
 
 
 class _Replay:

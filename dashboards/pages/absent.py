@@ -1,13 +1,8 @@
 """Why a page shows little or nothing of a run, and where to go instead."""
 
 from dashboards.page import Selection
-from gpuprof.report.blocks import Block, Missing, Paragraph
+from gpuprof.report.blocks import Block, Missing
 from gpuprof.report.sections.common import PROFILE_COMMAND, link
-
-
-def only_typical_ranks(selection: Selection) -> Paragraph:
-    text = "Of a job this large, only typical ranks are here. The Overview's heat map opens any"
-    return Paragraph(text, "note", selection.links.to(""))
 
 
 def without_kernels(selection: Selection) -> list[Block]:

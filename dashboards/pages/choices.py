@@ -6,11 +6,13 @@ from dashboards.page import Choice, Selection
 from gpuprof import units
 from gpuprof.analysis.kernel_analysis import KernelAnalysis
 from gpuprof.analysis.overview import Analysis
+from gpuprof.analysis.ranks.parts import rank_name
 from gpuprof.analysis.suites.family import FamilyAnalysis
 from gpuprof.report.clipping import clipped_apart
 from gpuprof.report.sections.common import family_key
 
 WHAT_IF_KEYS = ("cc", "threads", "registers", "shared_bytes", "barriers", "carveout_bytes", "cluster_blocks")
+_OF_ONE_RANK = ("kernel", "gpu", "step", "view", "event", *WHAT_IF_KEYS)
 
 
 def chosen_family(selection: Selection) -> tuple[Choice, FamilyAnalysis]:
@@ -22,10 +24,14 @@ def chosen_family(selection: Selection) -> tuple[Choice, FamilyAnalysis]:
 
 
 def chosen_kernel(selection: Selection) -> tuple[Choice, KernelAnalysis]:
-    """The run must have one. The default is the longest or, in a suite, the best variant's."""
+    """The run must have one. The default is the longest: of a suite's best variant, or a job's main rank."""
     analysis = selection.analysis
     entries = {str(entry.index): entry for entry in analysis.kernels}
-    default = next((str(entry.index) for entry in analysis.leading_kernels), None)
+    leading = analysis.leading_kernels
+    if analysis.ranks:
+        rank = analysis.main_timeline.rank
+        leading = tuple(entry for entry in analysis.kernels if entry.kernel.rank == rank)
+    default = next((str(entry.index) for entry in leading), None)
     key, entry = selection.pick("kernel", entries, default)
     return Choice("kernel", "Kernel", kernel_options(analysis), key, WHAT_IF_KEYS, wide=True), entry
 
@@ -49,6 +55,21 @@ def other_runs(selection: Selection) -> tuple[list[Choice], list[str]]:
     names = [name for name in selection.run_names if name != selection.run_name]
     chosen = [name for name in dict.fromkeys(selection.all("with")) if name in names]
     return [Choice("with", "Other runs", clipped_apart(names), chosen)] * bool(names), chosen
+
+
+def rank_menu(selection: Selection, shown: int | None) -> list[Choice]:
+    """It opens another rank of the job. There is none for other runs."""
+    name, _ = selection.library.parts_of(selection.run_name)
+    if shown is None or not (job := selection.analysis_named(name).ranks):
+        return []
+    remarks = {group.typical: " (typical)" for group in job.groups if len(group.judged) > 2}
+    remarks |= {straggler.member: " (slow)" for straggler in job.stragglers}
+    ranks = {
+        rank_name(name, m.rank): f"rank {m.rank}{remarks.get(m, '')}"
+        for m in job.members
+        if m.rank is not None
+    }
+    return [Choice("run", "Rank", ranks, rank_name(name, shown), _OF_ONE_RANK, name="rank")]
 
 
 def run_menu(selection: Selection, key: str, label: str, name: str, clears: Sequence[str]) -> Choice:

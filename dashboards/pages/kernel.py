@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 
 from dashboards.page import Controls, Page, Selection
-from dashboards.pages.absent import only_typical_ranks, without_kernels
-from dashboards.pages.choices import chosen_kernel
+from dashboards.pages.absent import without_kernels
+from dashboards.pages.choices import chosen_kernel, rank_menu
 from gpuprof.report.blocks import Block
 from gpuprof.report.sections.kernel import every_counter, kernel_diagnosis
 
 
 def diagnosis(selection: Selection) -> Iterator[Block | Controls]:
     menu, entry = chosen_kernel(selection)
-    yield Controls([menu])
-    if selection.analysis.large_job:
-        yield only_typical_ranks(selection)
+    yield Controls([*rank_menu(selection, entry.kernel.rank), menu])
     yield from kernel_diagnosis(selection.analysis, entry, selection.links)
 
 

@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator
 
 from dashboards.page import Choice, Controls, Number, Page, Selection
-from dashboards.pages.absent import only_typical_ranks
-from dashboards.pages.choices import other_runs
+from dashboards.pages.choices import other_runs, rank_menu
 from dashboards.scenes import scene_address
 from gpuprof import units
 from gpuprof.analysis.launching.launch_cost import Job
@@ -45,7 +44,7 @@ def timeline(selection: Selection) -> Iterator[Block | Controls]:
         yield from [] if analysis.launch_costs else [_NOTHING]
         return
     gpus = {found.label: found for found in analysis.timelines}
-    gpu, chosen = selection.pick("gpu", gpus)
+    gpu, chosen = selection.pick("gpu", gpus, analysis.main_timeline.label)
     step_menu, step = _chosen_step(selection, chosen)
     menus, names = other_runs(selection)
     others = {name: selection.analysis_named(name) for name in names}
@@ -56,6 +55,8 @@ def timeline(selection: Selection) -> Iterator[Block | Controls]:
         menus.insert(
             0, Choice("gpu", "GPU", {name: name for name in gpus}, gpu, ["step", "with_gpu", *_VIEW_KEYS])
         )
+    if len(gpus) == 1 or analysis.large_job:  # or else that menu has every rank
+        menus[:0] = rank_menu(selection, chosen.rank)
     if any(len(other.timelines) > 1 for other in others.values()):
         menus.append(Choice("with_gpu", "Their GPU", theirs, other_gpu))
     yield Controls([*[step_menu] * (len(chosen.steps) > 1), *menus])
@@ -75,8 +76,6 @@ def timeline(selection: Selection) -> Iterator[Block | Controls]:
             "Where the wall time goes", badges, time_split(analysis.timelines, analysis.step_of(chosen))
         )
     yield Paragraph(answer, "answer")
-    if analysis.large_job:
-        yield only_typical_ranks(selection)
     yield from _beside_others(analysis, chosen, step, others, other_gpu)
     shown, kernels = step or typical_step(chosen), selection.links.to("kernel")
     lanes = Lanes(shown.start_ns, shown.end_ns, scene_address(selection, gpu), kernels=kernels)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dashboards.page import Choice, Controls, Number, Page, Selection
-from dashboards.pages.choices import WHAT_IF_KEYS, chosen_kernel
+from dashboards.pages.choices import WHAT_IF_KEYS, chosen_kernel, rank_menu
 from gpuprof import units
 from gpuprof.analysis.kernel_analysis import KernelAnalysis
 from gpuprof.analysis.resources.occupancy import Occupancy, occupancy, occupancy_for, recorded_settings
@@ -37,7 +37,8 @@ _UNKNOWN = "unknown"
 
 
 def kernel(selection: Selection) -> Iterator[Controls]:
-    menus = [chosen_kernel(selection)[0]] if _entry(selection) else []
+    entry = _entry(selection)
+    menus = [*rank_menu(selection, entry.kernel.rank), chosen_kernel(selection)[0]] if entry else []
     recorded = _recorded(selection).get("cc")
     options = ({} if recorded else {_UNKNOWN: "Not recorded"}) | {name: name for name in ARCHITECTURES}
     yield Controls([*menus, Choice("cc", _CC.label, options, selection.pick("cc", options, recorded)[0])])

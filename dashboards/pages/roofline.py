@@ -8,7 +8,7 @@ from itertools import pairwise
 from dashboards.library import Compared
 from dashboards.page import Choice, Controls, Page, Selection
 from dashboards.pages.absent import without_kernels
-from dashboards.pages.choices import chosen_family, other_runs
+from dashboards.pages.choices import chosen_family, other_runs, rank_menu
 from gpuprof.analysis.changes.outcome import Comparison
 from gpuprof.analysis.resources.ceilings import resource_label
 from gpuprof.analysis.suites.family import FamilyAnalysis
@@ -17,6 +17,7 @@ from gpuprof.report.blocks import Block, Missing, Paragraph
 from gpuprof.report.sections import roofline
 from gpuprof.report.sections.common import PROFILE_COMMAND, Links
 from gpuprof.report.sections.operator_roofline import operator_answer, operator_charts, operator_tables
+from gpuprof.report.sections.ranks import in_detail
 from gpuprof.report.sections.roofline import PlottedRun
 
 
@@ -63,9 +64,11 @@ def _shown(selection: Selection) -> _Shown:
         menus.insert(0, family)
     analyses = {name: selection.analysis_named(name) for name in (selection.run_name, *others)}
     runs = [
-        PlottedRun.of(analysis, _links(selection, name), found if analysis.run.is_suite else None)
+        PlottedRun.of(*in_detail(analysis, _links(selection, name)), found if analysis.run.is_suite else None)
         for name, analysis in analyses.items()
     ]
+    if step := runs[0].analysis.step:
+        menus[:0] = rank_menu(selection, step.timeline.rank)
     if precisions := {name: resource_label(name) for name in roofline.precisions_in(runs)}:
         key, _ = selection.pick("precision", options := {"all": "All", **precisions})
         menus.append(Choice("precision", "Precision", options, key))

@@ -12,9 +12,9 @@ from gpuprof.analysis.changes.outcome import Comparison
 from gpuprof.analysis.changes.versions import versions_in
 from gpuprof.report.blocks import Block, Missing, Paragraph, Section
 from gpuprof.report.clipping import clipped_apart
-from gpuprof.report.sections.advice import run_advice
 from gpuprof.report.sections.common import cut_note, link
 from gpuprof.report.sections.comparison import comparison_answer, comparison_report
+from gpuprof.report.sections.ranks import next_steps
 from gpuprof.report.tables import Column, TableBlock
 
 _MOST_RANKED = 40  # each is read once
@@ -88,7 +88,7 @@ def _unpaired(selection: Selection, others: Sequence[Kinship]) -> Iterator[Block
         "a later file on Compare. The last command measures several switches, each on its own.",
         "\n".join(commands),
     )
-    yield run_advice(selection.analysis, selection.links)
+    yield from next_steps(selection.analysis, selection.links)
 
 
 def _candidates(selection: Selection, others: Sequence[Kinship], *, folded: bool) -> Section:

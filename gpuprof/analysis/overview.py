@@ -88,7 +88,9 @@ class Analysis:
             )
             return tuple(best_first([entry for advice in by_scope for entry in advice]))
         if self.step and self.run.has_wall_time:
-            return tuple(step_advice(self.step, self.kernels, self._fusions))
+            scope = self.one_rank and f"{self.portions.whole} of {self.one_rank} alone"
+            found = step_advice(self.step, self.kernels, self._fusions)
+            return tuple(replace(advice, scope=scope) for advice in found)
         return tuple(merged_advice(self.kernels, self._fusions))
 
     @cached_property
@@ -137,6 +139,23 @@ class Analysis:
     def step(self) -> Step | None:
         """Of the GPU that sets the pace."""
         return self.step_of(leading(self.timelines)) if self.timelines else None
+
+    @property
+    def one_rank(self) -> str | None:
+        """Whose `step` is, if it is that of one rank among others."""
+        if not self.step:
+            return None
+        timeline = self.step.timeline
+        has_peers = self.ranks or (timeline.rank is not None and timeline.trace.world_size != 1)
+        return timeline.label if has_peers else None
+
+    @property
+    def main_timeline(self) -> Timeline:
+        """The one that pages open on: of the typical rank or, among a few, of the one that sets the pace."""
+        if not (self.ranks and self.typical_rank):
+            return leading(self.timelines)
+        typical = self.ranks.slowest_group.typical
+        return next(t for t in self.timelines if (t.trace, t.device) == (typical.trace, typical.device))
 
     def step_of(self, timeline: Timeline) -> Step:
         return Step(self.run, timeline, self.overrides)

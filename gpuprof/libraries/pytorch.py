@@ -30,6 +30,7 @@ OWN_RANGE = re.compile(r"ProfilerStep|Optimizer\.\w+#|## Call CompiledFxGraph")
 BOOKKEEPING = re.compile(
     r"Optimizer\.|TorchDynamo Cache|Pregraph bytecode|AOTDispatcher|torch::autograd::AccumulateGrad"
 )
+COMMUNICATES = re.compile(r"record_param_comms|nccl:|c10d::|_c10d_functional::")
 COMPILED_REGION = re.compile(r"## Call CompiledFxGraph|CompiledFunction|Torch-Compiled Region")
 # torch.compile calls the library's kernels for these, and fuses nothing into them.
 UNFUSABLE = re.compile(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import gpuprof
-from tests.browser.acting import answer, card, click_on, open_tab, query, text
+from tests.browser.acting import answer, card, choose, click_on, open_tab, query, text
 from tests.chromium import serving, settle
 from tests.jobs import SLOW_LOADER, Job, Rank
 
@@ -49,6 +49,16 @@ def test_stragglers_and_damaged_ranks_are_marked_and_named(visit, served):
     assert (own["9"], own["6-7"]) == (None, None)
     assert max(abs(own[str(rank)]) for rank in (0, 1, 2, 3, 5, 8, 10, 11, 13)) < 0.06
     assert "1.00x faster" not in text(page)  # as if the rank that is cut off were the next slowest
+
+
+def test_the_menu_of_ranks_opens_another_and_the_tabs_keep_it(visit, served):
+    page = visit(served, "kernel", run="job", kernel="300")
+    choose(page, "rank", "rank 12 (slow)")
+    assert query(page) == {"run": "job::rank=12"}
+    open_tab(page, "Roofline")
+    assert answer(page).startswith("The longest operator with a known roof on rank 12")
+    choose(page, "rank", "rank 3")
+    assert " on rank 3 " in answer(page)
 
 
 def test_a_click_opens_the_rank_and_a_straggler_its_comparison(visit, served):

@@ -87,7 +87,6 @@ def test_no_page_of_a_stored_job_is_blank(tmp_path, monkeypatch, most_events):
     drawn = [str([to_components(panel(Selection.at(library, "/"))) for panel in p.panels]) for p in PAGES]
     assert all("<p class" in page for page in drawn)
     assert "1 holds the others up: rank 4" in drawn[0]
-    assert ("The longest operator on rank 4" in drawn[2]) == (most_events > 10)
 
 
 def test_the_waterfall_of_an_ablation_has_the_switch_that_loses():

@@ -100,10 +100,8 @@ class Breakdown:
     def operators(self) -> list[Part]:
         """The innermost operator that launched each kernel: a part for each name and shapes."""
         known = self._kernels.where(lambda job: job.place.operator)
-        groups = known.by(
-            lambda job: job.place.operator and (job.place.operator.name, job.place.operator.shapes)
-        )
-        return [self._operator(work) for work in groups.values()]
+        groups = known.by(_operator_and_shapes).values()
+        return [self._operator(work) for work in groups]
 
     @property
     def operator_names(self) -> list[Part]:
@@ -173,8 +171,13 @@ class Breakdown:
         return [self._part(str(key), work) for key, work in self._kernels.by(name).items()]
 
     def _operator(self, work: Tally) -> Part:
-        operator = work.jobs[0].place.operators[-1]
-        return self._part(operator.name, work, operator.shapes)
+        name, shapes = _operator_and_shapes(work.jobs[0])
+        return self._part(name, work, shapes)
 
     def _part(self, name: str, work: Tally, shapes: Shapes | None = None) -> Part:
         return Part(name, work, self._kernels.time_ns, self._ceilings, shapes)
+
+
+def _operator_and_shapes(job: Job) -> tuple[str, Shapes | None]:
+    operator = job.place.operators[-1]
+    return (job.label, None) if job.is_guest else (operator.name, operator.shapes)

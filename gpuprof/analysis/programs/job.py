@@ -31,7 +31,19 @@ class Job:
     def operator_name(self) -> str | None:
         """A compiled region that replays a graph says nothing of the kernels in it."""
         operator = self.place.operator
-        return operator.name if operator and not pytorch.COMPILED_REGION.match(operator.name) else None
+        if not operator or pytorch.COMPILED_REGION.match(operator.name):
+            return None
+        return f"collectives in {operator.name}" if self.is_guest else operator.name
+
+    @property
+    def is_guest(self) -> bool:
+        """A collective in an operator that computes. It waits for other ranks, so it counts apart."""
+        operator = self.place.operator
+        return self.communicates and operator is not None and not pytorch.COMMUNICATES.match(operator.name)
+
+    @property
+    def communicates(self) -> bool:
+        return self.category == Category.COMMUNICATION
 
     @property
     def label(self) -> str:

@@ -15,7 +15,6 @@ from gpuprof.libraries.kernels import Category
 from gpuprof.model import EventKind, Run
 from gpuprof.model.table import Indices, Mask
 
-_ONLY_MOVES = (Category.LAYOUT, Category.COMMUNICATION)
 _MOST_BETWEEN = 8  # launches between attention's products and its softmax: a scale, a mask, casts, dropout
 
 
@@ -95,7 +94,8 @@ class Jobs:
         # gpuprof's own tracer sees only a few calls of each operator.
         sees_every_call = all("operators" in (trace.options or ()) for trace in run.traces)
         for place, numbers in by_place.items():
-            working = [n for n in numbers if jobs[n].category not in _ONLY_MOVES] or numbers
+            if not (working := _working(jobs, numbers)):
+                continue
             longest = max(working, key=times.__getitem__)
             calls = min(visits[place], launches[numbers].sum()) if sees_every_call else launches[longest]
             demand = demand_of(jobs[longest].place, jobs[longest].category, jobs[longest].name)
@@ -104,3 +104,11 @@ class Jobs:
                 flops, moved = (None if amount is None else float(amount * share) for amount in demand)
                 jobs[number] = replace(jobs[number], flops=flops, bytes=moved)
         return jobs
+
+
+def _working(jobs: list[Job], numbers: list[int]) -> list[int]:
+    """Which of an operator's kernels do its work. None, if that may be fused into a collective."""
+    own = [n for n in numbers if not jobs[n].communicates]
+    if len(own) < len(numbers):
+        return [n for n in own if jobs[n].multiplies]
+    return [n for n in own if jobs[n].category != Category.LAYOUT] or own

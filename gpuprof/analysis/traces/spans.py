@@ -33,7 +33,7 @@ LABELS = {
     Activity.COPIES: "Copies",
     Activity.LAUNCH_GAP: "Idle: launching",
     Activity.SYNCHRONIZATION_WAIT: "Idle: synchronization",
-    Activity.HOST_WAIT: "Idle: other work on the host",
+    Activity.HOST_WAIT: "Idle: data loader or other host work",
     Activity.DEPENDENCY_WAIT: "Idle: queued but held",
     Activity.UNKNOWN_GAP: "Idle: reason not recorded",
 }

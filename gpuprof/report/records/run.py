@@ -31,7 +31,7 @@ class CeilingRecord(JsonRecord):
 
 
 class RunAdviceRecord(AdviceRecord):
-    """The speedup is of the whole run, of a trace's untraced step, or of the variant in `scope`.
+    """The speedup is of the whole run, of a trace's untraced step, or of the variant or rank in `scope`.
 
     `kernels` index the report's.
     """

@@ -15,6 +15,7 @@ from gpuprof.report.blocks import Block, Bullet, Bullets, Code, Detail, Paragrap
 from gpuprof.report.sections.common import PROFILE_COMMAND, Links
 
 _TITLE = "What to try next"
+_ONE_RANK = "A job waits for its slowest rank, so it may gain less than one rank does, or nothing."
 _MOST_ADVICE = 5
 _WORTH_PROFILING = 0.1  # of a step
 
@@ -29,6 +30,8 @@ def run_advice(analysis: Analysis, links: Links, *, scope: str = "") -> Section:
         )
 
     content: list[Block] = [Bullets(list(map(bullet, analysis.advice[:_MOST_ADVICE])))]
+    if analysis.one_rank and analysis.advice:
+        content.append(Detail(lambda: [Paragraph(_ONE_RANK, "note")]))
     if analysis.run.counters.columns and not analysis.advice and not analysis.missing:
         content.append(Paragraph(f"The counters show no waste{scope} that would pay to remove."))
     if analysis.step and analysis.run.has_wall_time and not analysis.advice:

@@ -142,7 +142,8 @@ def _coverage(run: PlottedRun, several: bool) -> str:
 def _whose(run: PlottedRun) -> str:
     """Of several GPUs, the operators are those of the one that sets the pace."""
     step = run.analysis.step
-    return f" on {step.timeline.label}" if step and len(run.analysis.timelines) > 1 else ""
+    is_one_of_several = len(run.analysis.timelines) > 1 or run.analysis.one_rank
+    return f" on {step.timeline.label}" if step and is_one_of_several else ""
 
 
 def _above(members: Sequence[tuple[PlottedRun, Part]]) -> Block:

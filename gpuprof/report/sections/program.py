@@ -170,7 +170,8 @@ def _stats(analysis: Analysis) -> Iterator[Stat]:
         busy = f"{which} fill {units.percent(split.kernels_ns / (split.wall_ns or 1))} of it"
         yield Stat("Wall time" if whole else "Wall time of a step", units.duration(split.wall_ns), busy)
     for best in analysis.advice[:1]:
-        yield Stat("Best next step", units.factor(best.predicted_speedup), f"predicted: {label(best.cause)}")
+        basis = "predicted" + f" for {analysis.one_rank} alone" * bool(analysis.one_rank)
+        yield Stat("Best next step", units.factor(best.predicted_speedup), f"{basis}: {label(best.cause)}")
 
 
 def _longest(analysis: Analysis, links: Links) -> Block:

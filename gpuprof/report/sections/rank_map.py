@@ -23,9 +23,10 @@ _MISSING, _CUT_OFF = "no readable trace", "a part of the trace is missing, so no
 _LATE = "late, but not steadily"
 _ZOOM = " Drag to zoom in, and double-click above the cells to zoom out."
 _KEY = (
-    "Own work is a step without its waiting for other ranks. Below it are the parts of the mean step. Orange "
-    "is more time than on the typical rank that does the same work, and blue less, as a share of that rank's "
-    "own work. Steps are lined up from the last, so a rank with more warm-up has blanks."
+    "Own work is a step without its exposed communication, or the host's time if that is longer: a host runs "
+    "ahead while its GPU waits. Below it are the parts of the mean step. Orange is more time than on the "
+    "typical rank that does the same work, and blue less, as a share of that rank's own work. Steps are "
+    "lined up from the last, so a rank with more warm-up has blanks."
 )
 
 

@@ -1,6 +1,7 @@
 """A job's report: which rank holds the others up, and why. It is no longer for more ranks."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from gpuprof.analysis.evidence import Unit
@@ -20,6 +21,7 @@ from gpuprof.analysis.ranks.wording import (
 )
 from gpuprof.report.blocks import Block, Bullet, Bullets, Chapter, Detail, Paragraph, Section
 from gpuprof.report.sections import program
+from gpuprof.report.sections.advice import run_advice
 from gpuprof.report.sections.common import Links, badges_of
 from gpuprof.report.sections.rank_map import rank_links, rank_map, straggler_link
 from gpuprof.report.tables import Cell, Column, table
@@ -36,19 +38,36 @@ def answer(analysis: Analysis, links: Links) -> Iterator[Block]:
         yield Paragraph(summary(job), "answer")
         yield from (Paragraph(caveat, "note") for caveat in caveats(job))
         yield Detail(lambda: rank_map(job, links))
-        stragglers = [_bullet(job, alike, links) for alike in by_cause(job.stragglers)[:_MOST_ROWS]]
-        yield Section("Stragglers", ["inferred"], [Bullets(stragglers)])
+        yield _stragglers(job, links)
         yield Section("Ranks that do the same work", badges, list(_groups(job)))
         yield Section("Collectives", badges, list(_collectives(job)))
-    if job and (typical := analysis.typical_rank):
-        own = rank_links(job, job.slowest_group.typical, links)
+    typical, own = in_detail(analysis, links)
+    if typical is not analysis:
         yield Chapter(f"A typical rank: {typical.run.name}", list(program.answer(typical, own)))
     else:
         yield from program.answer(analysis, links)
 
 
 def evidence(analysis: Analysis) -> Iterator[Block]:
-    return program.evidence(analysis.typical_rank or analysis)
+    typical = analysis.typical_rank
+    for block in program.evidence(typical or analysis):
+        if typical and isinstance(block, Chapter):
+            yield replace(block, title=f"{block.title}: {typical.run.name}")
+        else:
+            yield block
+
+
+def in_detail(analysis: Analysis, links: Links) -> tuple[Analysis, Links]:
+    """The typical rank of a job with too many to list. Any other run stands for itself."""
+    if (job := analysis.ranks) and analysis.typical_rank:
+        return analysis.typical_rank, rank_links(job, job.slowest_group.typical, links)
+    return analysis, links
+
+
+def next_steps(analysis: Analysis, links: Links) -> Iterator[Block]:
+    """Those of the report's answer."""
+    yield _stragglers(analysis.ranks, links) if analysis.ranks else None
+    yield run_advice(*in_detail(analysis, links))
 
 
 def in_its_job(job: Job, rank: int, links: Links) -> Section:
@@ -56,6 +75,11 @@ def in_its_job(job: Job, rank: int, links: Links) -> Section:
     own = (straggler for straggler in job.stragglers if straggler.member.rank == rank)
     bullets = [_bullet(job, [straggler], links, with_gain=False) for straggler in own]
     return Section("Beside the other ranks", ["inferred"], [Bullets(bullets)])
+
+
+def _stragglers(job: Job, links: Links) -> Section:
+    bullets = [_bullet(job, alike, links) for alike in by_cause(job.stragglers)[:_MOST_ROWS]]
+    return Section("Stragglers", ["inferred"], [Bullets(bullets)])
 
 
 def _bullet(job: Job, alike: Sequence[Straggler], links: Links, *, with_gain: bool = True) -> Bullet:
