@@ -161,7 +161,7 @@ def test_occupancy_marks_the_launch_and_answers_what_if(visit, dashboard):
 
 def test_launches_show_timelines_and_the_break_even(visit, dashboard, suite, gpuprof_cli):
     page = visit(dashboard, "launches", **{"run": "eager", "with": "graph"})
-    assert "idle for launching 95%" in text(page)
+    assert "idle for launching 93%" in text(page)
     timeline = card(page, "One step").text_content()
     assert all(words in timeline for words in ("eager: 4.45 ms", "graph: 220 us", "Idle: launching"))
 

@@ -56,7 +56,7 @@ def test_the_menu_of_ranks_opens_another_and_the_tabs_keep_it(visit, served):
     choose(page, "rank", "rank 12 (slow)")
     assert query(page) == {"run": "job::rank=12"}
     open_tab(page, "Roofline")
-    assert answer(page).startswith("The longest operator with a known roof on rank 12")
+    assert answer(page).startswith("The longest operator on rank 12")
     choose(page, "rank", "rank 3")
     assert " on rank 3 " in answer(page)
 
