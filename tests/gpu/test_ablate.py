@@ -9,7 +9,7 @@ import pytest
 
 import gpuprof
 from gpuprof.store import Store
-from tests.gpu.running import GPUPROF, PROGRAMS, needs
+from tests.gpu.running import GPUPROF, needs
 
 pytestmark = [pytest.mark.gpu, needs("torch")]
 
@@ -22,14 +22,14 @@ def by_name(family):
 
 
 def ablated(*options):
-    command = [*GPUPROF, "ablate", *options, "--", sys.executable, PROGRAMS / "settings.py"]
+    command = [*GPUPROF, "ablate", *options, "--", sys.executable, EXAMPLES / "train.py", "--sdpa"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return gpuprof.analyze(Store().latest()).to_dict()["families"][0]
 
 
 def test_amp_pays_through_tensor_cores_and_an_idle_switch_does_not():
-    factors, variants = by_name(ablated("--switch", "amp=--amp", "--switch", "idle=", "--budget", "150"))
+    factors, variants = by_name(ablated("--switch", "amp=--amp", "--switch", "idle=", "--budget", "70"))
     assert factors["amp"]["factor"] > 2
     assert factors["amp"]["reason"]["cause"] in ("tensor_cores", "precision")
     assert factors["idle"]["factor"] == pytest.approx(1, abs=0.05)
@@ -39,7 +39,7 @@ def test_amp_pays_through_tensor_cores_and_an_idle_switch_does_not():
 
 
 def test_tf32_gains_about_what_was_predicted():
-    tf32, cudnn, allocator = ablated("--try-advice", "--budget", "100")["tried_advice"]
+    tf32, cudnn, allocator = ablated("--try-advice", "--budget", "140")["tried_advice"]
     assert tf32["speedup"] > 1.5
     assert tf32["speedup"] == pytest.approx(tf32["predicted_speedup"], rel=0.5)
     assert [cudnn["speedup"], allocator["speedup"]] == pytest.approx([1, 1], abs=0.1)
