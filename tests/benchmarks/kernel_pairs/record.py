@@ -18,6 +18,7 @@ import tarfile
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 
 import torch
@@ -29,10 +30,10 @@ from gpuprof.ingest.ncu_install import find_ncu
 # Those of the full set that a details page's rows and remarks come from. gpuprof's own metrics are added.
 SECTIONS = (
     "SpeedOfLight SpeedOfLight_RooflineChart ComputeWorkloadAnalysis MemoryWorkloadAnalysis "
-    "MemoryWorkloadAnalysis_Chart MemoryWorkloadAnalysis_Tables SchedulerStats WarpStateStats "
-    "InstructionStats LaunchStats Occupancy WorkloadDistribution SourceCounters"
+    "MemoryWorkloadAnalysis_Tables SchedulerStats WarpStateStats InstructionStats LaunchStats Occupancy "
+    "WorkloadDistribution SourceCounters"
 )
-CHECKERS, CHECK_SECONDS, SHARDS = 14, 45, 3
+CHECKERS, CHECK_SECONDS = 15, 90
 
 
 def built(kernel, settings):
@@ -77,7 +78,7 @@ def check_all(chosen, folder):
         process.join()
 
     with ThreadPoolExecutor(CHECKERS) as pool:
-        list(pool.map(in_a_process, chosen))
+        list(pool.map(in_a_process, reversed(chosen)))  # Triton's take the longest to compile
     return [kernel for kernel in chosen if (folder / f"{kernel.name}.json").exists()]
 
 
@@ -116,13 +117,13 @@ def main():
     print(f"{time.time() - began:.0f} s: {len(names)} of {len(chosen)} kernels ran", flush=True)
     ncu = [find_ncu(), "--clock-control", "none", "--profile-from-start", "off", "--nvtx"]
     ncu += ["--metrics", metrics_option(chips), *(f"--section={name}" for name in SECTIONS.split())]
-    with ThreadPoolExecutor() as printers:  # a shard's pages are printed while the next has the GPU
-        for shard in range(min(SHARDS, len(names))):
-            report, own = scratch / f"{shard}.ncu-rep", names[shard::SHARDS]
+    with ThreadPoolExecutor() as printers:  # one language's pages are printed while the next has the GPU
+        for language, own in groupby(names, lambda name: name.partition("_")[0]):
+            report = scratch / f"{language}.ncu-rep"
             command = sys.executable, __file__, "launch", scratch, str(began + options.seconds), *own
             with report.with_suffix(".log").open("w") as log:
                 subprocess.run([*ncu, "--export", report, *command], stdout=log, stderr=log)
-            print(f"{time.time() - began:.0f} s: profiled {len(own)} kernels", flush=True)
+            print(f"{time.time() - began:.0f} s: profiled {language}", flush=True)
             for page in ("raw", "details"):
                 printers.submit(print_page, report, page)
     with tarfile.open(options.folder / "pages.tar.xz", "w:xz", preset=1) as archive:
