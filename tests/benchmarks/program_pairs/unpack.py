@@ -60,6 +60,9 @@ def strip(path):
         database.execute(f"DELETE FROM StringIds WHERE id NOT IN ({used})")
         if "TARGET_INFO_GPU" in tables:
             database.execute("UPDATE TARGET_INFO_GPU SET uuid = '00000000-0000-0000-0000-000000000000'")
+        if "PROCESSES" in tables:
+            database.create_function("file_name", 1, lambda name: Path(name).name)
+            database.execute("UPDATE PROCESSES SET name = file_name(name)")
         database.execute("VACUUM")
 
 
