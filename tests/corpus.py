@@ -1,0 +1,174 @@
+"""The corpus of kernel changes that tests/benchmarks/kernel_pairs recorded. Its causes are model-labelled.
+
+A third of its kernels is frozen: score it as a whole, and never look at one of its cases to mend a rule.
+"""
+
+import json
+import math
+import statistics
+import tempfile
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import permutations
+from pathlib import Path
+
+import pandas as pd
+
+import gpuprof
+from gpuprof.analysis.selection import with_launches
+from tests.programs import NO_FIX
+from tests.recordings import DATA, recording
+
+PAGES = ("raw", "details", "default")
+_DEFAULT_SECTIONS = (
+    "GPU Speed Of Light Throughput",
+    "Launch Statistics",
+    "Occupancy",
+    "GPU and Memory Workload Distribution",
+)
+_KERNELS = json.loads((DATA / "kernel_pairs/cases.json").read_text())
+# A label says why a change pays, so it holds only where it did. A control must have changed nothing.
+_PAID, _UNCHANGED = 1.05, 1.03
+
+
+@cache
+def _recording(page):
+    """The default page is derived: the details page's rows of the sections that ncu collects by default."""
+    if page != "default":
+        return recording(f"kernel_pairs/{page}.csv")
+    rows = pd.read_csv(DATA / "kernel_pairs/details.csv.gz", dtype=str)
+    is_default = rows["Section Name"].isin([*_DEFAULT_SECTIONS, "SpeedOfLight", "LaunchStats"])
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        rows[is_default | (rows["Section Name"] == "WorkloadDistribution")].to_csv(file.name, index=False)
+        return gpuprof.load(Path(file.name))
+
+
+@cache
+def version(kernel, name, page="raw"):
+    launches = next(each for each in _KERNELS if each["kernel"] == kernel)["launches"]
+    return with_launches(_recording(page), launches[name], name)
+
+
+@dataclass(frozen=True)
+class Pair:
+    kernel: str
+    causes: tuple[str, ...]
+    change: str
+    versions: tuple[str, str]
+    page: str
+
+    @property
+    def name(self):
+        return f"{self.kernel}: {' to '.join(self.versions)}"
+
+    def runs(self, page=None):
+        return [version(self.kernel, name, page or self.page) for name in self.versions]
+
+    @property
+    def speedup(self):
+        before, after = self.runs("raw")
+        return before.kernel_time_ns / after.kernel_time_ns
+
+    @property
+    def is_as_labelled(self):
+        return self.speedup >= _PAID if self.causes else 1 / _UNCHANGED < self.speedup < _UNCHANGED
+
+    @cached_property
+    def comparison(self):
+        return gpuprof.compare(*self.runs()).to_dict()
+
+    @property
+    def leading(self):
+        """None where no gain is seen, or more is unexplained than any cause explains."""
+        best = max(self.comparison["causes"], key=lambda cause: cause["factor"], default=None)
+        leads = best and self.comparison["verdict"] == "faster"
+        return best if leads and best["factor"] > self.comparison["unexplained"] else None
+
+    @property
+    def verdict(self):
+        if not self.leading:
+            return "open" if self.causes else "right"
+        return "right" if self.leading["cause"] in self.causes else "wrong"
+
+    @property
+    def has_a_fix(self):
+        return bool(self.causes) and self.causes[0] not in NO_FIX
+
+    @cached_property
+    def advice(self):
+        return gpuprof.analyze(self.runs()[0]).to_dict()["advice"]
+
+    @property
+    def fix(self):
+        return next((advice for advice in self.advice if advice["cause"] in self.causes), None)
+
+    @property
+    def place_of_the_fix(self):
+        return self.advice.index(self.fix) + 1 if self.fix else math.inf
+
+    @property
+    def error_of_the_gain(self):
+        """As a factor of 1 or more. Without the advice, no gain was foreseen."""
+        predicted = self.fix["predicted_speedup"] if self.fix else None
+        return math.exp(abs(math.log((predicted or 1) / self.speedup)))
+
+
+@dataclass(frozen=True)
+class Cube:
+    kernel: str
+    causes: tuple[str, ...]
+    corners: dict[str, str]
+
+    @cached_property
+    def measured(self):
+        """Each change's Shapley value in log time."""
+        runs = {bits: version(self.kernel, name) for bits, name in self.corners.items()}
+        log_time = {bits: math.log(run.kernel_time_ns) for bits, run in runs.items()}
+        gains = dict.fromkeys(self.causes, 0.0)
+        for order in permutations(range(3)):
+            states = ["".join("01"[bit in order[:done]] for bit in range(3)) for done in range(4)]
+            for bit, earlier, later in zip(order, states, states[1:], strict=False):
+                gains[self.causes[bit]] += (log_time[earlier] - log_time[later]) / 6
+        return gains
+
+    @cached_property
+    def inferred(self):
+        ends = (version(self.kernel, self.corners[bits]) for bits in ("000", "111"))
+        found = gpuprof.compare(*ends).to_dict()
+        factors = {cause["cause"]: cause["factor"] for cause in found["causes"]}
+        return {cause: math.log(factor) for cause, factor in (factors | {None: found["unexplained"]}).items()}
+
+    @property
+    def misplaced(self):
+        """The share of the log speedup that goes to another cause than ablation gives it, or to none."""
+        measured, inferred = self.measured, self.inferred
+        off = sum(abs(inferred.get(cause, 0) - measured.get(cause, 0)) for cause in {*inferred, *measured})
+        return off / 2 / sum(measured.values())
+
+
+def recorded_pairs(frozen, page="raw"):
+    return [
+        Pair(kernel["kernel"], tuple(pair["causes"]), pair["change"], tuple(pair["versions"]), page)
+        for kernel in _KERNELS
+        for pair in kernel["pairs"]
+        if kernel["frozen"] == frozen and pair["agree"]
+    ]
+
+
+@cache
+def pairs(frozen, page="raw"):
+    return [pair for pair in recorded_pairs(frozen, page) if pair.is_as_labelled]
+
+
+@cache
+def cubes(frozen):
+    return [
+        Cube(kernel["kernel"], tuple(cube["causes"]), cube["versions"])
+        for kernel in _KERNELS
+        for cube in kernel["cubes"]
+        if kernel["frozen"] == frozen and cube["agree"]
+    ]
+
+
+def median_error(fixes):
+    return statistics.median(pair.error_of_the_gain for pair in fixes)
