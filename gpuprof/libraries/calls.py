@@ -8,4 +8,5 @@ ALLOCATES = re.compile(
     r"Malloc|Free|Host(Alloc|Register|Unregister)|Mem(Alloc|Create|Map|Unmap|Release|SetAccess)"
 )
 FREES_AFTER_WAITING = re.compile(r"Free(?!.*Async)|HostUnregister")  # for all of the GPU's work
+FREES_TO_A_POOL = re.compile("FreeAsync")
 LOADS_CODE = re.compile(r"(Module|Library)(Load|Unload)|Link(Create|Add|Complete)|GraphInstantiate")

@@ -31,7 +31,10 @@ _BLAS = (
     rf"nvjet_|{_ARCHITECTURE}\w*gemm|\bcutlass(3x)?_(sm)?\d+_\w*gemm|cublas|\bCijk_|\bgemv(2[NT]|x|NSP)"
     r"|\bgemm(k1|SN_\w+)_kernel|sgemm_largek_lds"
 )
-_DNN = rf"cudnn|{_ARCHITECTURE}\w*(fprop|dgrad|wgrad)|implicit_convolve|nhwcAddPadding|(nchw|nhwc)To"
+_DNN = (
+    rf"cudnn|{_ARCHITECTURE}\w*(fprop|dgrad|wgrad)|(implicit|explicit|precomputed)_convolve|nhwcAddPadding"
+    r"|(nchw|nhwc)To"
+)
 _INDUCTOR = r"^triton_(poi|per|red|tem|for)_fused"
 _LIBRARIES = {
     "torch.compile": _INDUCTOR,  # first, as its names hold those of other libraries' operators
@@ -41,7 +44,7 @@ _LIBRARIES = {
     "PyTorch": r"\bat::|\b(vectorized|unrolled)_elementwise_kernel|\bgpu_kernel_impl|"
     r"\bmulti_tensor_apply_kernel|at_cuda_detail|pytorch_flash|fmha_cutlass|"
     r"\bsoftmax_warp_(for|back)ward<|\bcunn_",
-    "cuFFT": r"\b(regular|vector|composite)_fft\b",
+    "cuFFT": r"\b(regular|vector|composite)_fft(_(symm_)?(r2c|c2r))?\b",
     "XLA": r"^(loop|input|wrapped)_\w*fusion(_\d+)?$|^gemm_fusion_dot",
 }
 # The first that matches counts.
@@ -111,6 +114,11 @@ def only_rearranges(name: str) -> bool:
 def converts_layout(name: str) -> bool:
     """cuDNN's tensor-core kernels work in NHWC, and it converts other tensors on the way in and out."""
     return re.search(r"(nchw|nhwc)To", name) is not None
+
+
+def has_a_block_a_channel(name: str) -> bool:
+    """PyTorch's own batch norm has, in NCHW. In NHWC it divides each channel among blocks."""
+    return re.search(r"native::batch_norm_(collect_statistics|backward(_reduce)?)_kernel", name) is not None
 
 
 def first_match(patterns: dict[Meaning, str], name: str) -> Meaning | None:

@@ -15,6 +15,8 @@ OPERATOR_CATEGORIES = {
 }
 # The copy under one of these only rearranges data.
 REARRANGES = re.compile(r"aten::(clone|contiguous|reshape|cat|stack|repeat|roll|flip|constant_pad_nd)")
+# These copy as a part of their algorithm, however their input is laid out.
+COPIES_FOR_ITSELF = re.compile(r"aten::_?(fft_|linalg_|sort|median|unique|isin)")
 CASTS = "aten::_to_copy"
 BATCHED_PRODUCTS = ("aten::bmm", "aten::baddbmm")
 SOFTMAX = re.compile(r"aten::_softmax(_backward_data)?")

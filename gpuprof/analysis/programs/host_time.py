@@ -35,6 +35,7 @@ from gpuprof.model.table import Indices, Mask
 
 GRAPH_LAUNCH_NS = 10_000  # tracing a graph's nodes makes its launch many times longer
 _STALL_NS = 1_000_000  # planning takes longer than this, and dispatching an operator far less
+_WAKING_NS = 50_000  # a wait that has nothing else to do returns within this of the work's end
 
 _LaunchTest = Callable[[Callable[[Job], bool]], Mask]  # which calls launched such a job
 
@@ -47,7 +48,8 @@ class HostTime:
     call_of: Indices  # for each of the window's launches, or UNRECORDED
     pause_starts: Times
     blocks: Mask  # it returns only when the GPU has caught up
-    reasons: Indices  # the column of its own time, and so the cause of its wait
+    reasons: Indices  # the column of the cause of its wait
+    own_columns: Indices
     blocked_ns: NDArray[np.float64]
     pauses: Costs  # before each call, as traced
     own_ns: NDArray[np.float64]  # in it, while it was not blocked
@@ -58,7 +60,7 @@ class HostTime:
 
     @property
     def recorded(self) -> Costs:
-        return self.pauses + in_columns(self.own_ns, self.reasons)
+        return self.pauses + in_columns(self.own_ns, self.own_columns)
 
     @property
     def is_graph_launch(self) -> Mask:
@@ -85,10 +87,11 @@ def host_time(timeline: Timeline, window: Window, jobs: Jobs, starved: Coverage)
     held = blocks | ((reasons == LAUNCHING) & (own > long_ns))
     blocked = np.where(held, own - own_idle, 0)
     own -= blocked
+    own_columns = np.where(_trims_a_pool(calls, blocks) & (own > _WAKING_NS), ALLOCATING, reasons)
 
     pauses = _pauses(timeline, calls, visits, pause_starts, starts, launches, plans, reasons)
     in_pause = starved.within(pause_starts, starts) / (starts - pause_starts).clip(min=1)
-    idle = pauses * in_pause[:, None] + in_columns(own_idle, reasons)
+    idle = pauses * in_pause[:, None] + in_columns(own_idle, own_columns)
     slowdown = tracer_slowdown(timeline.trace, has_operators=len(visits.where("kind", "operator")) > 0)
     untraced_own = np.where(reasons == LAUNCHING, own / slowdown, own)
     graphs = named(calls, cuda.LAUNCHES_A_GRAPH.search)
@@ -100,6 +103,7 @@ def host_time(timeline: Timeline, window: Window, jobs: Jobs, starved: Coverage)
         pause_starts,
         blocks,
         reasons,
+        own_columns,
         blocked,
         pauses,
         own,
@@ -165,6 +169,13 @@ def _roles(calls: Table[Event], launches: _LaunchTest, plans: Mask) -> tuple[Mas
         LAUNCHING,
     )
     return blocks, reasons
+
+
+def _trims_a_pool(calls: Table[Event], blocks: Mask) -> Mask:
+    """A pool gives freed memory back to the system in the next wait, once the GPU has caught up."""
+    waits, trims = np.flatnonzero(blocks), np.zeros(len(calls), bool)
+    trims[waits] = np.diff(np.cumsum(named(calls, cuda.FREES_TO_A_POOL.search))[waits], prepend=0) > 0
+    return trims
 
 
 def starvation(timeline: Timeline) -> Coverage:

@@ -55,8 +55,9 @@ def site_of(host: HostTime, places: Places, cause: Cause) -> str | None:
     if column == LAUNCHING:
         return None
     times: dict[str, float] = defaultdict(float)
-    own = np.flatnonzero(host.reasons == column)
-    for call, time in zip(host.calls.take(own), (host.own_ns + host.blocked_ns)[own].tolist(), strict=True):
+    own = np.flatnonzero((host.reasons == column) | (host.own_columns == column))
+    spent = host.own_ns * (host.own_columns == column) + host.blocked_ns * (host.reasons == column)
+    for call, time in zip(host.calls.take(own), spent[own].tolist(), strict=True):
         place = str(places[call.scope])
         times[f"{call.name} in {place}" if place and cause == Cause.ALLOCATION else place or call.name] += (
             time

@@ -1,7 +1,7 @@
 """What a kernel or a copy is for. A job is one kernel, or one kind of copy, from one place in the program."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpuprof.analysis.programs.places import Pass, Place
 from gpuprof.kernel_names import short_name
@@ -73,7 +73,8 @@ class Job:
 
     @property
     def is_double(self) -> bool:
-        return self._type == "double"
+        by_name = not self._type and self.named.element_bytes == 8
+        return by_name or self._type in ("double", "c10::complex<double>")
 
     @property
     def blocks(self) -> int | None:
@@ -111,8 +112,13 @@ class Job:
 
     @property
     def _type(self) -> str:
+        """Of its first argument, unless that is a lone number, which takes the type of the tensor."""
         operator = self.place.operator
-        return operator.types[0] if operator and operator.types else ""
+        if not (operator and operator.types):
+            return ""
+        types, shapes = operator.types, operator.shapes or ()
+        is_number = len(shapes) > 1 and not shapes[0] and shapes[1] and {*types[:2]} <= {*pytorch.TYPE_BYTES}
+        return types[1 if is_number else 0]
 
 
 def job_by_name(name: str) -> Job:
@@ -123,6 +129,8 @@ def job_by_name(name: str) -> Job:
 def job_of(event: Event, place: Place, kernels: list[KernelIdentity], written_out: bool) -> Job:
     if event.kernel is not None:
         named = kind_of(event.name)
+        if not named.library and place.operator and place.operator.name.startswith("aten::"):
+            named = replace(named, library="a library of PyTorch's")
         category = Category.ATTENTION if written_out else _category(place, named)
         return Job(
             "kernel", event.name, place, category, kernels[event.kernel], named, written_out=written_out

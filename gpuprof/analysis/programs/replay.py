@@ -140,7 +140,7 @@ def plan_of(work: Work, window: Window, host: HostTime, engines: Indices) -> Pla
     # Something that the trace does not show held it back, such as another process or a busy copy engine.
     held = ~was_queued & (starts - queued > CLOCK_SKEW_NS) & np.isfinite(queued)
     # The time that a blocking call takes for itself comes after its wait.
-    own = in_columns(host.untraced_own_ns, host.reasons)
+    own = in_columns(host.untraced_own_ns, host.own_columns)
     late = np.roll(own * host.blocks[:, None], 1, axis=0)
     return Plan(
         costs=host.untraced_pauses + own * ~host.blocks[:, None] + late,

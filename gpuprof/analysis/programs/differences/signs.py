@@ -87,9 +87,8 @@ class Signs:
             )
         )
         matrix = self.work.each(lambda work: work.where(lambda job: job.precision))
-        # An operator that comes or goes with a type of its own changes no other's type.
         old, new = typed.each(lambda work: work.by(function_of))
-        retyped = {name for name in old.keys() & new.keys() if other_width(Both(old[name], new[name]))}
+        retyped = {name for name in old.keys() & new.keys() if _changed_width(Both(old[name], new[name]))}
         widely = any(side.share(lambda job: function_of(job) in retyped) > _OTHER_SHARE for side in typed)
         return widely or other_share(matrix, lambda job: job.precision in ("tensor_bf16", "tensor_fp16"))
 
@@ -140,6 +139,16 @@ class Signs:
         typical = float(sizes[np.searchsorted(np.cumsum(times), times.sum() / 2)])
         changed = times[np.abs(np.log(sizes)) > np.log(SAME_WORK)].sum() / times.sum()
         return typical if differs(Both(typical, 1), SAME_WORK) and changed > 1 - _OTHER_SHARE else None
+
+
+def _changed_width(work: Both[Tally]) -> bool:
+    """Launches that only come or go, with a type of their own, change no other's type."""
+    old, new = work.each(lambda side: side.by(lambda job: job.element_bytes))
+
+    def gained(ours: dict[object, Tally], theirs: dict[object, Tally]) -> bool:
+        return any(size not in theirs or part.launches > theirs[size].launches for size, part in ours.items())
+
+    return other_width(work) and gained(old, new) and gained(new, old)
 
 
 def _sized(job: Job) -> object:

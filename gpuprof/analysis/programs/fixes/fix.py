@@ -10,6 +10,7 @@ from gpuprof.causes import Cause
 
 # A graph or a compiled region ends at each wait. With more of them than this, little is left of either.
 MOST_BREAKS = 4
+_FEW_COPIES = 0.05  # of some work's time, such as the memsets that go with products
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,10 @@ def count(number: float) -> Amount:
 
 
 def time_and_share(step: Step, part: Tally) -> Evidence:
-    share = Amount("Share of the kernel time", part.time_ns / (step.kernels.time_ns or 1), Unit.SHARE)
-    return Evidence("{} ({} of the kernel time)", duration(part.time_ns), share)
+    with_copies = part.share(lambda job: job.kind == "copy") > _FEW_COPIES
+    whole, name = (step.work, "GPU's time") if with_copies else (step.kernels, "kernel time")
+    share = Amount(f"Share of the {name}", min(part.time_ns / (whole.time_ns or 1), 1), Unit.SHARE)
+    return Evidence(f"{{}} ({{}} of the {name})", duration(part.time_ns), share)
 
 
 def breaks(step: Step) -> float:

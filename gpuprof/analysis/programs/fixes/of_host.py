@@ -9,8 +9,9 @@ from gpuprof.analysis.programs.fixes.fix import MOST_BREAKS, Fix, breaks, count,
 from gpuprof.analysis.programs.host_time import GRAPH_LAUNCH_NS
 from gpuprof.analysis.programs.idle import site_of
 from gpuprof.analysis.programs.step import Step
-from gpuprof.analysis.traces.host import UNRECORDED
+from gpuprof.analysis.traces.host import UNRECORDED, named
 from gpuprof.causes import Cause
+from gpuprof.libraries import calls as cuda
 
 _GAP_LEFT_IN_A_GRAPH = 0.3  # of that between two kernels of a stream
 _FEWEST_WORTH_A_GRAPH = 3  # launches
@@ -45,6 +46,10 @@ _DETOURS = {
         "Load modules and build plans and graphs once, before the loop, and keep them.",
     ),
 }
+_KEEP_THE_POOL = (
+    "Let the memory pool keep what is freed: raise its cudaMemPoolAttrReleaseThreshold, as by default each "
+    "wait empties it. Or allocate once, before the loop."
+)
 
 
 def detours(step: Step) -> Iterator[Fix]:
@@ -54,6 +59,8 @@ def detours(step: Step) -> Iterator[Fix]:
         site = site_of(step.host, step.jobs.places, cause) or "the host"
         unplaced = cause == Cause.HOST_WORK and "stacks" not in (step.timeline.trace.options or ())
         for_pytorch += " To see which function it is, trace with with_stack=True." * unplaced
+        if cause == Cause.ALLOCATION and named(step.host.calls, cuda.FREES_TO_A_POOL.search).any():
+            for_others = _KEEP_THE_POOL
         yield Fix(
             cause,
             step.plan.with_host_time(cause, 0).with_waits(cause, 0),

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from gpuprof.analysis.evidence import Evidence
+from gpuprof.analysis.evidence import Evidence, joined
 from gpuprof.analysis.programs.fixes.fix import Fix, count, time_and_share
 from gpuprof.analysis.programs.job import ALIGNED_ELEMENTS, Job
 from gpuprof.analysis.programs.replay import Floats, Plan
 from gpuprof.analysis.programs.step import Step
 from gpuprof.analysis.programs.tally import listing
 from gpuprof.causes import Cause
-from gpuprof.libraries.kernels import Category, converts_layout
+from gpuprof.libraries import pytorch
+from gpuprof.libraries.kernels import Category, converts_layout, has_a_block_a_channel
 from gpuprof.model.table import Mask
 
 # What libraries reach of a published peak, and the least that one of their products takes.
@@ -24,7 +25,8 @@ _NUMERICS = "This changes the numerics, so check the accuracy."
 
 def tensor_cores(step: Step) -> Iterator[Fix]:
     def is_plain(job: Job) -> bool:
-        return job.precision == "fp32" and (job.written_out or job.category != Category.ATTENTION)
+        is_fp32 = job.precision == "fp32" and job.element_bytes != 2
+        return is_fp32 and (job.written_out or job.category != Category.ATTENTION)
 
     plain = step.work.where(is_plain)
     target = next((name for name in ("tensor_tf32", "tensor_fp16") if name in step.ceilings), None)
@@ -33,7 +35,7 @@ def tensor_cores(step: Step) -> Iterator[Fix]:
     gain = step.ceilings[target].per_second / step.ceilings["fp32"].per_second
     scale = _at_roof(step, lambda _: target, gain)
     with_tf32 = (
-        'Allow TF32 with torch.set_float32_matmul_precision("high"), or run'
+        'Allow TF32 with torch.set_float32_matmul_precision("high"), which this gain is for, or run'
         if target == "tensor_tf32"
         else "Run"
     )
@@ -50,16 +52,35 @@ def tensor_cores(step: Step) -> Iterator[Fix]:
     )
 
 
+def tuned_convolutions(step: Step) -> Iterator[Fix]:
+    """cuDNN's heuristic may pick a kernel without tensor cores for tensors that could use them."""
+    plain = step.work.of_category(Category.CONVOLUTION).where(
+        lambda job: job.precision == "fp32" and job.element_bytes == 2 and job.flops
+    )
+    if plain and "tensor_fp16" in step.ceilings:
+        words = "Convolutions of 16-bit tensors run without tensor cores for {}."
+        yield Fix(
+            Cause.TENSOR_CORES,
+            step.plan.with_durations(
+                step.launches(set(plain.jobs).__contains__), _at_roof(step, lambda _: "tensor_fp16", 1)
+            ),
+            Evidence(words, time_and_share(step, plain)),
+            "Let cuDNN time its other kernels: torch.backends.cudnn.benchmark = True. It does so again for "
+            "each new shape.",
+            "low",
+        )
+
+
 def narrower_types(step: Step) -> Iterator[Fix]:
     """Tensor cores come first, where they are not used yet."""
-    wide = step.kernels.where(
-        lambda job: job.element_bytes == job.named.element_bytes == 8 or "fp64" in (job.precision or "")
+    wide = step.work.where(
+        lambda job: (job.is_double and job.category != Category.TRANSFERS) or "fp64" in (job.precision or "")
     )
     if wide and step.is_pytorch:
         yield Fix(
             Cause.PRECISION,
             _halved(step.plan, step.launches(set(wide.jobs).__contains__)),
-            Evidence("Kernels in FP64 take {}, in {}.", time_and_share(step, wide), wide.names()),
+            Evidence("Work in FP64 takes {}, in {}.", time_and_share(step, wide), wide.names()),
             f"Unless FP64 is needed, convert with .float(). It often comes from a NumPy array. {_NUMERICS}",
         )
     matrix = step.kernels.where(lambda job: job.precision)
@@ -86,7 +107,9 @@ def padding(step: Step) -> Iterator[Fix]:
     padded = listing(
         f"{size} to {-(-size // 64) * 64 if size > 1024 else -(-size // 8) * 8}" for size in sizes
     )
-    scale = _at_roof(step, lambda job: job.precision, _MISALIGNED_SLOWDOWN)
+    # Unaligned data cannot go through TMA, so it also gets an older GPU's kernels, which have no wgmma.
+    slowdown = _MISALIGNED_SLOWDOWN * (step.architecture.wgmma_gain or 1)
+    scale = _at_roof(step, lambda job: job.precision, slowdown)
     yield Fix(
         Cause.ALIGNMENT,
         step.plan.with_durations(step.launches(lambda job: job.misaligned), scale),
@@ -98,19 +121,34 @@ def padding(step: Step) -> Iterator[Fix]:
     )
 
 
-def layout(step: Step) -> Iterator[Fix]:
-    conversions = step.work.where(lambda job: converts_layout(job.name))
-    if conversions:
-        yield Fix(
-            Cause.LAYOUT,
-            _without(step.plan, step.launches(lambda job: converts_layout(job.name))),
-            Evidence("cuDNN converts between NCHW and NHWC for {}.", time_and_share(step, conversions)),
-            "Keep the model and its input in NHWC: .to(memory_format=torch.channels_last)."
-            if step.is_pytorch
-            else "Keep the tensors in NHWC.",
-            "high",
-        )
-    copies = step.work.where(lambda job: job.category == Category.LAYOUT and job not in conversions.jobs)
+def channels_last(step: Step) -> Iterator[Fix]:
+    if not (conversions := step.work.where(lambda job: converts_layout(job.name))):
+        return
+    plan = _without(step.plan, step.launches(set(conversions.jobs).__contains__))
+    found = [Evidence("cuDNN converts between NCHW and NHWC for {}.", time_and_share(step, conversions))]
+    sms = step.device.sm_count or 0
+    if narrow := step.work.where(lambda job: has_a_block_a_channel(job.name) and (job.blocks or sms) < sms):
+        busy_share = step.each(lambda job: (job.blocks or sms) / sms)
+        plan = plan.with_durations(step.launches(set(narrow.jobs).__contains__), busy_share)
+        words = "In NCHW, batch norm has a block for each channel, and leaves SMs idle for {}."
+        found.append(Evidence(words, time_and_share(step, narrow)))
+    yield Fix(
+        Cause.LAYOUT,
+        plan,
+        joined(*found),
+        "Keep the model and its input in NHWC: .to(memory_format=torch.channels_last)."
+        if step.is_pytorch
+        else "Keep the tensors in NHWC.",
+        "high",
+    )
+
+
+def fewer_copies(step: Step) -> Iterator[Fix]:
+    def is_droppable(job: Job) -> bool:
+        inside = any(pytorch.COPIES_FOR_ITSELF.match(operator.name) for operator in job.place.operators)
+        return job.category == Category.LAYOUT and not (inside or converts_layout(job.name))
+
+    copies = step.work.where(is_droppable)
     if copies and step.is_pytorch:
         sites = listing([str(site) for site in copies.by(lambda job: str(job.place) or job.label)][:3])
         yield Fix(
@@ -151,4 +189,4 @@ def _without(plan: Plan, rows: Mask) -> Plan:
     return plan.with_durations(rows, 0).with_launches(rows, 0)
 
 
-FINDERS = (tensor_cores, narrower_types, padding, layout)
+FINDERS = (tensor_cores, tuned_convolutions, narrower_types, padding, channels_last, fewer_copies)
