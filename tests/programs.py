@@ -6,7 +6,7 @@ The changes' causes are model-labelled. `causes` lists the accepted ones, and is
 import json
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import gpuprof
@@ -72,6 +72,7 @@ def _leading(comparison):
     return max(parts, key=lambda part: part["factor"] ** way)["cause"]
 
 
+@cache
 def pairs_in(folder=DATA / "programs"):
     cases = json.loads((folder / "cases.json").read_text())
     return [Pair(folder, c["case"], c["causes"], c["files"], c["step_us"]) for c in cases]

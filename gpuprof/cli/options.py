@@ -36,7 +36,10 @@ class By(StrEnum):
     RANGE = "range"
 
 
-ByOption = Annotated[By | None, typer.Option("--by", help="Show only this breakdown of the time, in full.")]
+ByOption = Annotated[
+    By | None,
+    typer.Option("--by", help="Show only this breakdown of the time, in full. JSON always has them all."),
+]
 StoreOption = Annotated[
     Path | None,
     typer.Option(

@@ -8,11 +8,13 @@ from gpuprof.analysis.changes.headline import causes_in_words, change_in_words, 
 from gpuprof.analysis.changes.outcome import Comparison
 from gpuprof.analysis.changes.servers import serving_headline
 from gpuprof.analysis.programs.attribution import StepChange
+from gpuprof.analysis.programs.differences.difference import differs
 from gpuprof.analysis.timing.estimate import Estimate
 from gpuprof.analysis.traces.comparison import WallComparison
 
 _MOST_NAMED = 2
 _TRACER_MATTERS = 1.1
+_SAME_STEP = 1.01
 
 
 def headline_of(found: Comparison) -> str:
@@ -56,7 +58,9 @@ def _of_traces(
         yield f"The speedup is of {wall_time}, which went {walls}. Kernel time {verdict} {kernels}."
     yield from _changed_kernels(found)
     yield from _without_the_tracer(found, wall, change)
-    if paced:
+    if found.measure == "wall time" and wall.hidden_by_uneven_steps:
+        yield "The steps are too uneven to tell from so few: trace more of them."
+    elif paced:
         yield f"As traced, the host sets the pace {' and '.join(paced)}:"
         yield "its time differs between processes, and tracing adds to it."
     if paced and found.measure == "wall time" and wall.kernels.verdict == "slower":
@@ -82,7 +86,8 @@ def _without_the_tracer(found: Comparison, wall: WallComparison, change: StepCha
             units.factor(max(before_ns / after_ns, after_ns / before_ns)),
             "faster" if after_ns < before_ns else "slower",
         )
-        yield f"Without the tracer it would go {_change(before_ns, after_ns)}, about {size} {way}."
+        change_by = f", about {size} {way}" * differs(change.untraced_ns, _SAME_STEP)
+        yield f"Without the tracer it would go {_change(before_ns, after_ns)}{change_by}."
     was, now = ("GPU" if gpu_bound else "host" for gpu_bound in change.gpu_bound)
     if was != now:
         yield f"The bound moved from the {was} to the {now}."

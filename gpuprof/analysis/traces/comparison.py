@@ -61,6 +61,13 @@ class WallComparison:
     def kernels_unchanged(self) -> bool:
         return 1 / _UNCHANGED <= self.kernel_speedup <= _UNCHANGED
 
+    @property
+    def hidden_by_uneven_steps(self) -> bool:
+        """Whether a change would be clear with more steps, whose mean is surer."""
+        steady = Estimate(self.speedup.value, math.sqrt(max(self.speedup.noise**2 - self.unsteadiness**2, 0)))
+        is_most = self.unsteadiness > steady.noise
+        return self.per_step and is_most and self.speedup.too_close_to_call and not steady.too_close_to_call
+
 
 @dataclass(frozen=True)
 class _Side:

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from gpuprof.analysis.changes.outcome import Comparison
 from gpuprof.analysis.changes.pairs import Pair, Side
-from gpuprof.analysis.changes.parts import changes_by
+from gpuprof.analysis.changes.parts import changes_by, changes_by_shape
 from gpuprof.analysis.evidence import Unit
 from gpuprof.analysis.kernel_analysis import KernelAnalysis
 from gpuprof.analysis.overview import analyze
@@ -17,6 +17,7 @@ from gpuprof.libraries.kernels import kind_of
 from gpuprof.model import Run
 from gpuprof.report.blocks import Beside, Block, Detail, Paragraph, Section
 from gpuprof.report.clipping import clipped
+from gpuprof.report.sections.breakdown import shapes_of
 from gpuprof.report.sections.causes import cause_table, moved_table
 from gpuprof.report.sections.code_change import code_change_blocks
 from gpuprof.report.sections.common import NO_LINKS, Links, badges_of, cut_note, longest_of
@@ -178,9 +179,12 @@ def _pair_table(comparison: Comparison, links: Links, most: int | None) -> Table
 
 
 def _part_table(comparison: Comparison, by: By, most: int | None) -> TableBlock:
-    changes = changes_by(comparison, by)
+    changes = changes_by_shape(comparison) if by == "operator" and not most else changes_by(comparison, by)
+    split = {change.name for change in changes if change.shaped}
+    shapes = Column("Shapes", lambda c: shapes_of(c.shaped) if c.shaped else "others" * (c.name in split))
     columns = [
         Column(by.capitalize(), lambda change: change.name, clips=True),
+        *[shapes] * bool(split),
         Column("Launches before", lambda change: round(change.before.launches, 2) or None, Unit.EXACT),
         Column("Launches after", lambda change: round(change.after.launches, 2) or None, Unit.EXACT),
         Column("Before", lambda change: change.before.time_ns or None, Unit.NANOSECONDS),
