@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import tempfile
 from contextlib import chdir
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 from gpuprof.cli import app
 from gpuprof.report.blocks import Code
+from tests.ablations import STORE
 from tests.jobs import SLOW_LOADER, Job, Rank
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -52,9 +54,15 @@ QUOTES = {
         "compare llama-eager llama-compiled": [r"[\d.]+x faster.*?(?=\nWall time)", f"Cause{REST}"]
     },
     "ablate": {
-        r"ablate --switch amp=--amp --switch debug=--debug --time 'step: (\S+)' -- "
-        "python3 tests/ablating/program.py": [f"The fastest{LINE}", f"Optimization{REST}"]
+        "report second": [
+            f"The fastest{LINE}",
+            f"Switch{REST}",
+            f"- tf32 pays only{REST}",
+            f"- sdpa pays{REST}",
+            f"- Fewer{REST}",
+        ]
     },
+    "ablate_advice": {"report advice": [f"Advice{REST}"]},
     "gate": {
         "compare tests/data/traces/decode_graph.json.gz tests/data/traces/decode_eager.json.gz "
         "--fail-on-regression 3": [r"[\d.]+x slower.*?ms\.", f"Regression{REST}"]
@@ -76,6 +84,7 @@ QUOTES = {
 
 def quotes() -> dict[str, Code]:
     with tempfile.TemporaryDirectory() as store, chdir(ROOT):
+        shutil.copytree(STORE, store, dirs_exist_ok=True)
         output_of("demo", store)
         Job.of(8, {5: Rank(SLOW_LOADER)}).write(traces := Path(store, "traces"))
         output_of(shlex.join(["ingest", str(traces), "--name", "job"]), store)

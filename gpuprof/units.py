@@ -7,15 +7,21 @@ _PREFIXES = ("", "k", "M", "G", "T", "P")
 _TIME_UNITS = ("ns", "us", "ms", "s")
 
 
-def figures(value: float | None) -> str:
-    """Three significant figures, without an exponent."""
+def figures(value: float | None, digits: int = 3) -> str:
+    """So many significant figures, without an exponent."""
     if value is None or not math.isfinite(value):
         return UNKNOWN
-    rounded = float(f"{value:.3g}")
+    rounded = float(f"{value:.{digits}g}")
     if rounded == 0:
         return "0"
-    decimals = max(0, 2 - math.floor(math.log10(abs(rounded))))
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(rounded))))
     return f"{rounded:,.{decimals}f}"
+
+
+def span(low: float, high: float) -> str:
+    """With a fourth figure where three would not tell its ends apart."""
+    digits = 4 if figures(low) == figures(high) else 3
+    return f"{figures(low, digits)} to {figures(high, digits)}"
 
 
 def _scaled(value: float | None, units: tuple[str, ...]) -> str:

@@ -1,4 +1,4 @@
-"""Runs of `ablate` whose times a formula or recorded traces give."""
+"""Runs of `ablate` whose times a formula or recorded traces give, and a store of real ones."""
 
 from types import SimpleNamespace
 
@@ -7,7 +7,9 @@ from gpuprof.ablating.experiment import Experiment
 from gpuprof.ablating.plan import Setting
 from gpuprof.ablating.readings import Reading
 from gpuprof.ablating.traced import TracedStep
-from tests.recordings import recording
+from tests.recordings import DATA, recording
+
+STORE = DATA / "ablations"  # real runs
 
 
 def recorded_ablation(scratch, switch, before, after):

@@ -18,6 +18,7 @@ def ablated(make_step: Callable[..., Step], switches: Any, tolerance: float | No
     if tolerance is not None and not (isinstance(tolerance, Real) and tolerance >= 0):
         raise GpuprofError(f"The tolerance is {tolerance!r}. Give a relative error from 0 up, or None.")
     timer: FunctionTimer
+    named = getattr(switches, "base_fn", make_step)  # an autotuner's kernel
     if is_autotuner(switches):
         timer = AutotunerTimer(make_step, tolerance, switches)
         experiment = Experiment([configurations(switches)], timer.measure, budget, has_baseline=False)
@@ -26,4 +27,4 @@ def ablated(make_step: Callable[..., Step], switches: Any, tolerance: float | No
         timer = FunctionTimer(partial(make_step, **baseline), tolerance)
         experiment = Experiment(settings, timer.measure, budget)
     experiment.conduct()
-    return timer.run_of(experiment, getattr(make_step, "__name__", "step"))
+    return timer.run_of(experiment, getattr(named, "__name__", "step"))

@@ -2,6 +2,7 @@
 
 import statistics
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,7 +40,7 @@ class TracedStep(Timer):
         self._program, self._store = program, Store(scratch)
         self._stored: dict[str, str] = {}  # each combination's first trace, on disk as there may be dozens
         self._first: tuple[str, Timeline] | None = None
-        self._slowdowns: dict[str, float] = {}
+        self._slowdowns: dict[str, list[float]] = defaultdict(list)
 
     def measure(self, combination: Combination) -> Reading:
         wanted = {hooks.PEAK_MEMORY: "1", "GPUPROF_TRACE_POWER": "1"}
@@ -64,10 +65,10 @@ class TracedStep(Timer):
             raise NotTimedError(f"Its trace has no steady steps. Let it run for longer. {_MARK_STEPS}")
         if name not in self._stored:
             self._stored[name] = self._store.save(replace(run, name="trace"), find_free_name=True).name
-            self._slowdowns[name] = timeline.per_step.wall_ns / Step(run, timeline).untraced_ns
             self.device = run.devices[timeline.device]
             for warning in (*run.incomplete, *slowing_warnings(timelines)):
                 self.warn(f"{name}: {warning}")
+        self._slowdowns[name].append(timeline.per_step.wall_ns / Step(run, timeline).untraced_ns)
         step_ns = timeline.per_step.wall_ns * self._steps_for_one(name, timeline)
         watts = _steady_watts(run, timeline)
         reasons = (reason for clocks in clocks_of(run, [timeline]) for reason in clocks.throttle_reasons)
@@ -79,7 +80,9 @@ class TracedStep(Timer):
         return self._store.load(self._stored[name]) if name in self._stored else None
 
     def run_of(self, experiment: Experiment, name: str) -> Run:
-        least, most = min(self._slowdowns.values()), max(self._slowdowns.values())
+        # Medians, as the times are: a host that stalls in one process is no cost of the tracer.
+        slowdowns = list(map(statistics.median, self._slowdowns.values()))
+        least, most = min(slowdowns), max(slowdowns)
         if most > _NOTICEABLE * least:
             self.warn(
                 f"The tracer slows some combinations about {units.factor(most / least)} more than others, as "

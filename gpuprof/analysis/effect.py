@@ -25,6 +25,7 @@ class Effect:
     counted: float | None = None
     rivals: tuple[str, ...] = ()  # of a cause that is only the likeliest
     deciding_metrics: tuple[str, ...] = ()
+    is_switch: bool = False  # of `ablate`, whose name is shown as it was typed
 
     @property
     def is_guess(self) -> bool:

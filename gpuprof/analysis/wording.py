@@ -13,16 +13,25 @@ def inferred_change(cause: str, factor: float) -> str:
     return mechanism.as_loss if factor < 1 else mechanism.as_gain
 
 
-def optimization(name: str) -> str:
-    """What a suite's author did, whether it gained or lost. A name may join several with "+"."""
+def optimization(name: str, is_switch: bool = False) -> str:
+    """What a suite's author did, whether it gained or lost. A name may join several with "+".
+
+    A switch of `ablate` stays as it was typed, here and below.
+    """
+    if is_switch:
+        return name
     return " with ".join(
         (part in MECHANISM_OF and MECHANISM_OF[part].as_optimization) or label(part)
         for part in name.split("+")
     )
 
 
-def interaction(found: Interaction) -> str:
-    other = optimization(found.other)
+def short_name(name: str, is_switch: bool) -> str:
+    return name if is_switch else label(name)
+
+
+def interaction(found: Interaction, is_switch: bool = False) -> str:
+    other = optimization(found.other, is_switch)
     if not found.matters:
         relation = f"does not depend measurably on {other}"
     elif pays(found.together) != pays(found.without):
@@ -32,7 +41,7 @@ def interaction(found: Interaction) -> str:
     else:
         relation = f"costs {'less' if found.strength.value > 1 else 'more'} with {other}"
     gains = f"{units.factor(found.together.value)} with it, {units.factor(found.without.value)} without"
-    return sentence(f"{optimization(found.optimization)} {relation}: {gains}")
+    return sentence(f"{optimization(found.optimization, is_switch)} {relation}: {gains}", is_switch)
 
 
 def reason(found: InferredReason) -> str:
@@ -42,5 +51,5 @@ def reason(found: InferredReason) -> str:
     return f"From {label(found.cause)} ({found.confidence} confidence){bound}."
 
 
-def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
+def sentence(text: str, starts_with_switch: bool = False) -> str:
+    return f"{text}." if starts_with_switch else f"{text[:1].upper()}{text[1:]}."

@@ -26,7 +26,7 @@ class Cell(NamedTuple):
         if self.value is None:
             return ""
         if self.upper is not None:
-            return f"{units.figures(float(self.value))} to {units.figures(self.upper)}"
+            return units.span(float(self.value), self.upper)
         text = self.unit.show(float(self.value)) if self.unit else self.brief or str(self.value)
         return f"{text} ({self.remark})" if self.remark else text
 

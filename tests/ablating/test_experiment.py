@@ -2,14 +2,17 @@
 
 import math
 import random
-from itertools import count, permutations
+from itertools import combinations, count, permutations
 
 import pytest
 
 import gpuprof
 from gpuprof.ablating.experiment import Experiment
-from gpuprof.ablating.plan import Setting
-from gpuprof.ablating.readings import NotTimedError, Reading
+from gpuprof.ablating.plan import Combination, Setting
+from gpuprof.ablating.readings import NotTimedError, Reading, variant_of
+from gpuprof.analysis.timing.ablation import factors_between
+from gpuprof.analysis.timing.lattice import Lattice
+from gpuprof.analysis.timing.noise import Timings
 
 
 def ablated(names, time_of, budget=1e6, rounding=0):
@@ -100,6 +103,24 @@ def test_the_budget_ends_it_and_names_what_was_not_reached(monkeypatch):
     family, warnings = ablated("ab", lambda _: 1, budget=3)
     assert [variant["status"] for variant in family["variants"]] == ["ok", "ok", "ok", "skipped"]
     assert warnings[0].startswith("The budget of 3 s ran out after 1 round")
+
+
+@pytest.mark.parametrize("noise_with_both", [0.007, 0.05])
+def test_the_intervals_of_two_rounds_hold_the_truth(noise_with_both):
+    """Also where the fastest combinations are far noisier, as when the host bounds them."""
+    chance, held = random.Random(0), []
+    every = [on for size in range(5) for on in combinations("abcd", size)]
+
+    def variant(on):
+        noise = noise_with_both if {"a", "b"} <= set(on) else 0.007
+        readings = {number: Reading(1e6 * chance.lognormvariate(0, noise)) for number in range(2)}
+        return variant_of(Combination("".join(on), dict.fromkeys(on)), readings, None)
+
+    lattice = Lattice(list(map(variant, every)))
+    for _ in range(250):
+        found = factors_between(lattice, Timings(list(map(variant, every))), "", "abcd")
+        held += [factor.speedup.too_close_to_call for factor in found]
+    assert 0.94 < sum(held) / len(held) < 0.99
 
 
 def test_few_digits_widen_the_interval_and_take_no_more_rounds():

@@ -3,14 +3,18 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 import gpuprof
+from gpuprof.ablating.experiment import Experiment
+from gpuprof.ablating.plan import Setting
 from gpuprof.ablating.readings import NotTimedError
 from gpuprof.ablating.traced import TracedStep
 from gpuprof.store import Store
 from tests.ablations import recorded_ablation
+from tests.recordings import recording
 from tests.stand_in_cuda import PROGRAM
 from tests.traces import Recorder
 
@@ -63,6 +67,24 @@ def test_the_predicted_gain_stands_beside_the_measured_one(tmp_path, gpuprof_cli
     assert (tf32["changes_numerics"], allocator["changes_numerics"]) == (True, False)
     assert (cudnn["predicted_speedup"], allocator["predicted_speedup"]) == (None, 1)
     assert "From tensor cores (high confidence)" in gpuprof_cli("report").out
+
+
+@pytest.mark.parametrize("slowed_rounds", [1, 5])
+def test_the_tracer_is_blamed_only_where_it_slows_most_rounds(tmp_path, monkeypatch, slowed_rounds):
+    """The host bounds one program's step, and the GPU the other's."""
+    timer = TracedStep(SimpleNamespace(duration_seconds=None), tmp_path)
+    slowed = iter(range(slowed_rounds, -50, -1))
+
+    def measure(combination):
+        file = "06_before" if combination.values and next(slowed) > 0 else "06_after"
+        return timer.reading(combination.name, recording(f"programs/{file}.json"))
+
+    monkeypatch.setattr("gpuprof.ablating.experiment._MOST_ROUNDS", 5)
+    experiment = Experiment([Setting("eager", {"on": 1})], measure, 1e6)
+    experiment.conduct()
+    assert any("tracer slows" in text for text in timer.run_of(experiment, "").warnings) == (
+        slowed_rounds > 2
+    )
 
 
 def test_a_trace_with_no_steps_gives_no_time(tmp_path):

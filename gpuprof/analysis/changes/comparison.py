@@ -49,7 +49,7 @@ def compare(before: Run, after: Run, overrides: Sequence[Override] = (), on: On 
     else:
         found = _compare_suites(before, after)
     own = (
-        f"{run.name}: {warning}"
+        f"{run.name.partition('::')[0]}: {warning}"  # two parts of one run share its warnings
         for run, side in zip((before, after), timelines, strict=True)
         for warning in (*run.warnings, *slowing_warnings(side))
     )

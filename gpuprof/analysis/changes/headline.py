@@ -81,7 +81,8 @@ def _offsetting(causes: Sequence[Effect], pairs: Sequence[Pair]) -> Iterator[str
     if len(pairs) == 1 and gains and losses:
         yield wording.sentence(
             f"{_subject(gains[0])} gained {units.factor(gains[0].factor)}, "
-            f"and {_subject(losses[0])} cost {units.factor(1 / losses[0].factor)}"
+            f"and {_subject(losses[0])} cost {units.factor(1 / losses[0].factor)}",
+            _starts_with_switch(gains[0]),
         )
 
 
@@ -98,7 +99,8 @@ def causes_in_words(gain: float, causes: Sequence[Effect]) -> Iterator[str]:
         is_whole = first.basis == "measured" and share > 0.995
         size = "" if 0.85 <= share <= 1.15 else f" ({_size(first)})"
         place = f" In {first.where}, " if first.where else " "
-        lead = wording.sentence(f"{_subject(first)} {verb} {'all' if is_whole else extent} of it{size}")
+        claim = f"{_subject(first)} {verb} {'all' if is_whole else extent} of it{size}"
+        lead = wording.sentence(claim, _starts_with_switch(first))
         evidence = str(first.evidence)
         if first.is_guess:
             yield f"The likeliest cause is {_subject(first)}, though these counters cannot prove it."
@@ -155,8 +157,12 @@ def _weight(pair: Pair) -> float:
 
 def _subject(effect: Effect) -> str:
     if effect.basis == "measured":
-        return f"{'going without ' if effect.undone else ''}{wording.optimization(effect.cause)}"
+        return "going without " * effect.undone + wording.optimization(effect.cause, effect.is_switch)
     return wording.inferred_change(effect.cause, effect.factor)
+
+
+def _starts_with_switch(effect: Effect) -> bool:
+    return effect.is_switch and not effect.undone
 
 
 def _size(effect: Effect) -> str:

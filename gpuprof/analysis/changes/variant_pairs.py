@@ -85,7 +85,8 @@ def ablation_pair(before: Run, after: Run, problem: ProblemResult) -> tuple[Pair
     lattice = Lattice([variant for variant in timed if variant.role == "step"])
     factors = factors_between(lattice, timings, old.variant.name, new.variant.name, problem.sampled_orders)
     summaries = {variant.name: variant.summary for variant in timed}
-    measured = replace(inferred, effects=tuple(_measured(factor, summaries) for factor in factors))
+    effects = (replace(_measured(factor, summaries), is_switch=before.is_ablation) for factor in factors)
+    measured = replace(inferred, effects=tuple(effects))
     return replace(pair, speedup=speedup, explanation=measured), inferred.effects
 
 

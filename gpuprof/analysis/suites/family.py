@@ -14,7 +14,7 @@ from gpuprof.analysis.suites.family_steps import LadderStep, steps_of
 from gpuprof.analysis.suites.family_variants import VariantAnalysis, VendorRatio, vendor_ratios
 from gpuprof.analysis.suites.source_diff import source_diff
 from gpuprof.analysis.suites.sweeps import Sweep, fastest, sweeps_of
-from gpuprof.analysis.suites.switches import fullest, notes_on_switches
+from gpuprof.analysis.suites.switches import fullest, notes_on_switches, simplest_as_fast, uneven_timings
 from gpuprof.analysis.timing.ablation import Factor, Interaction, factors_between, interactions_of
 from gpuprof.analysis.timing.estimate import Estimate
 from gpuprof.analysis.timing.lattice import Lattice
@@ -81,10 +81,13 @@ class FamilyAnalysis:
         if len(factors := self.factors if end is self.best else self.factors_to(end.name)) > 1:
             largest = max(factors, key=lambda factor: factor.speedup.value)
             if not (self.family.is_ablation and largest.speedup.verdict != "faster"):
-                subject = wording.optimization(largest.name)
+                subject = wording.optimization(largest.name, self.family.is_ablation)
                 largest_of = "The largest factor" if end.result.role == "step" else "The best switch"
                 text += f". {largest_of} is {subject}, {units.factor(largest.speedup.value)}"
         return f"{text}."
+
+    def label(self, optimization: str) -> str:
+        return wording.short_name(optimization, self.family.is_ablation)
 
     def variant(self, name: str) -> VariantAnalysis:
         return next(variant for variant in self.variants if variant.name == name)
@@ -129,6 +132,15 @@ def analyze_families(run: Run) -> tuple[FamilyAnalysis, ...]:
     return tuple(_analyze(family, problem, kernels) for family in run.families for problem in family.problems)
 
 
+def factors_of_both(before: Run, after: Run) -> list[tuple[Factor, Factor]]:
+    """Of two ablations. With other switches beside it, a switch's factor would mean something else."""
+    old, new = (
+        {factor.name: factor for found in analyze_families(run) for factor in found.factors}
+        for run in (before, after)
+    )
+    return [(old[name], new[name]) for name in old] if old.keys() == new.keys() else []
+
+
 def _analyze(
     family: FamilyResult, problem: ProblemResult, kernels: Mapping[Path, tuple[MeasuredKernel, ...]]
 ) -> FamilyAnalysis:
@@ -151,8 +163,10 @@ def _analyze(
     steps, settings = ([v for v in listed if v.result.role == role] for role in ("step", "sweep"))
     best = end = fastest(steps) or fastest(settings)
     holes = _holes(steps, start, best)
+    simplest = None
     if family.is_ablation and start and (end := fullest(steps, variants[start])):
         best, holes = fastest(listed), notes_on_switches(problem, steps, variants[start], end)
+        simplest = simplest_as_fast(steps, best, timings)
     return FamilyAnalysis(
         family=family,
         problem=problem,
@@ -168,8 +182,9 @@ def _analyze(
         sweeps=sweeps_of(listed, timings, with_reasons=family.is_ablation),
         notes=(
             *holes,
-            *_close_calls(steps, settings, best, timings),
-            *_throttling(listed),
+            *([simplest] if simplest else _close_calls(steps, settings, best, timings)),
+            *(uneven_timings(timed) if family.is_ablation else ()),
+            *_throttling(listed, "combinations" if family.is_ablation else "variants"),
         ),
         _lattice=lattice,
         _timings=timings,
@@ -211,10 +226,10 @@ def _close_calls(
         yield f"The sweep's {setting.name} is {change_in_words(lead_over_best(setting))} than {best.name}."
 
 
-def _throttling(variants: Sequence[VariantAnalysis]) -> Iterator[str]:
+def _throttling(variants: Sequence[VariantAnalysis], noun: str) -> Iterator[str]:
     affected = {
         v.name: [r for r, share in v.throttling.items() if share >= _OFTEN_THROTTLED] for v in variants
     }
     if reasons := dict.fromkeys(reason for found in affected.values() for reason in found):
         count = sum(map(bool, affected.values()))
-        yield f"The GPU held its clocks down ({', '.join(reasons)}) while {count} of the variants were timed."
+        yield f"The GPU held its clocks down ({', '.join(reasons)}) while {count} of the {noun} were timed."

@@ -55,7 +55,7 @@ class Estimate:
 
     def as_factor(self) -> str:
         """Such as "2.50x (2.46 to 2.54)"."""
-        return f"{units.factor(self.value)} ({units.figures(self.low)} to {units.figures(self.high)})"
+        return f"{units.factor(self.value)} ({units.span(self.low, self.high)})"
 
 
 def noise_reaching(factor: float) -> float:

@@ -24,6 +24,7 @@ _RESAMPLES = 1000
 _TIMER_TICK_NS = 32  # medians of quantised samples can agree exactly, which is not certainty
 _WITHIN_PROCESS = 0.001
 _MOST_INDEPENDENT = 10
+_FEWEST_TO_RESAMPLE = 5  # rounds
 _SINGLE_ROUND = 0.05  # one round shows nothing of the drift
 # Under a profiler, a launch's start and end move by a few hundred nanoseconds; less for the shortest.
 _JITTER_NS, _LARGEST_JITTER = 400, 0.03
@@ -41,18 +42,27 @@ class Timings:
         floor = _WITHIN_PROCESS**2 + np.square(
             [tick if v.hidden_noise is None else v.hidden_noise for v, tick in ticks]
         )
-        only_means = all(variant.mean_of for variant in variants)
-        errors = np.diag([_error_of_a_mean(v) ** 2 for v in variants]) if only_means else _bootstrap(variants)
-        self._covariance = errors + np.diag(floor)
+        self._covariance = np.diag(floor)
+        self._apart: list[tuple[int, float, int]] = []  # an index, its variance and its degrees of freedom
+        if all(variant.mean_of for variant in variants):
+            self._covariance += np.diag([_error_of_a_mean(variant) ** 2 for variant in variants])
+        elif _are_few_and_apart(variants):
+            self._covariance += np.diag([_SINGLE_ROUND**2 * (len(v.samples) == 1) for v in variants])
+            repeated = ((index, v) for index, v in enumerate(variants) if len(v.samples) > 1)
+            self._apart = [(index, _variance_of_a_median(v), len(v.samples) - 1) for index, v in repeated]
+        else:
+            self._covariance += _bootstrap(variants)
 
     def estimate(self, powers: Mapping[str, float]) -> Estimate:
         """The product of the named variants' medians, each raised to its power."""
         weights = np.zeros(len(self._index))
         for name, power in powers.items():
             weights[self._index[name]] = power
-        return Estimate(
+        whole = Estimate(
             math.exp(weights @ self._log_medians), math.sqrt(weights @ self._covariance @ weights)
         )
+        parts = [(weights[index] ** 2 * variance, freedom) for index, variance, freedom in self._apart]
+        return whole.with_noise(_welch(parts))
 
     def median_ns(self, name: str) -> Estimate:
         return self.estimate({name: 1})
@@ -86,6 +96,28 @@ def _error_of_a_mean(variant: VariantResult) -> float:
     if variant.spread is None or variant.sample_count < 2:
         return _SINGLE_ROUND
     return variant.spread / math.sqrt(min(variant.sample_count, _MOST_INDEPENDENT))
+
+
+def _are_few_and_apart(variants: Sequence[VariantResult]) -> bool:
+    """As where `ablate` ran out of time. Two whole rounds would show a single error, often a lucky one."""
+    is_few = statistics.median(len(variant.samples) for variant in variants) < _FEWEST_TO_RESAMPLE
+    return is_few and all(variant.hidden_noise is not None for variant in variants)
+
+
+def _variance_of_a_median(variant: VariantResult) -> float:
+    """From its own samples alone, since a step that the host bounds is far noisier than the others."""
+    logs = np.log([sample.duration_ns for sample in variant.samples])
+    against_a_mean = 1 if len(logs) == 2 else math.pi / 2 * len(logs) / (len(logs) + 0.5)
+    return float(logs.var(ddof=1)) / len(logs) * against_a_mean
+
+
+def _welch(parts: Sequence[tuple[float, int]]) -> float:
+    """The noise of a sum of independent parts, each a variance with its degrees of freedom."""
+    total = sum(variance for variance, _ in parts)
+    if not total:
+        return 0
+    freedom = 1 / sum((variance / total) ** 2 / own for variance, own in parts)
+    return math.sqrt(total) * student_widening(freedom)
 
 
 def _bootstrap(variants: Sequence[VariantResult]) -> NDArray[np.float64]:
@@ -122,6 +154,6 @@ def _log_round_medians(variants: Sequence[VariantResult]) -> NDArray[np.float64]
     return np.log(np.array([np.resize(column, rounds) for column in columns], dtype=np.float64).T)
 
 
-def student_widening(degrees_of_freedom: int) -> float:
+def student_widening(degrees_of_freedom: float) -> float:
     """Student's 97.5% quantile over the normal one, by the first terms of its expansion in 1/df."""
     return 1 + 1.21 / degrees_of_freedom + 1.44 / degrees_of_freedom**2 + 1.3 / degrees_of_freedom**3

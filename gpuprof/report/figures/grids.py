@@ -1,14 +1,13 @@
 """Sweeps and interactions, as heat maps and curves."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from gpuprof import units
 from gpuprof.analysis.suites.family_variants import VariantAnalysis
 from gpuprof.analysis.suites.sweeps import Sweep, setting_in_words
 from gpuprof.analysis.timing.ablation import Interaction
-from gpuprof.causes import label
 from gpuprof.plain_text import for_chart
 from gpuprof.report.figures import theme
 from gpuprof.report.figures.bars import Bar, bars
@@ -30,7 +29,7 @@ def sweep_figure(sweep: Sweep) -> Figure:
     return bars([Bar(setting_in_words(p), _time(p), ", ".join(_facts(p)), p is sweep.best) for p in ranked])
 
 
-def interaction_figure(interactions: Sequence[Interaction]) -> Figure:
+def interaction_figure(interactions: Sequence[Interaction], label: Callable[[str], str]) -> Figure:
     """A row for each pair of optimizations: the first one's gain without the second, and with it."""
     gains = [(found.without, found.together) for found in interactions]
     logs = [[math.log(gain.value) for gain in row] for row in gains]

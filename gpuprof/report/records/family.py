@@ -26,6 +26,13 @@ def _factors(found: FamilyAnalysis) -> list["FactorRecord"]:
     ]
 
 
+def _interactions(found: FamilyAnalysis) -> list["InteractionRecord"]:
+    return [
+        InteractionRecord.of(each, sentence=wording.interaction(each, found.family.is_ablation))
+        for each in found.interactions
+    ]
+
+
 def _tried(found: FamilyAnalysis) -> list["TriedAdviceRecord"]:
     measured = ((advice, found.measured_alone(advice)) for advice in found.problem.advice)
     return [
@@ -114,7 +121,7 @@ class InteractionRecord(JsonRecord):
     factor_with: Annotated[float, At("together.value")]
     strength: Annotated[float, At("strength.value")]
     strength_interval: Annotated[list[float], interval("strength")]
-    sentence: Annotated[str, At(then=wording.interaction)]
+    sentence: str
 
 
 class SweepRecord(JsonRecord):
@@ -149,7 +156,7 @@ class FamilyRecord(JsonRecord):
     factors_to: Annotated[str | None, At("end.name")]
     method: Annotated[str | None, At("family.method")]
     steps: list[LadderStepRecord]
-    interactions: list[InteractionRecord]
+    interactions: Annotated[list[InteractionRecord], At(then=_interactions)]
     sweeps: list[SweepRecord]
     tried_advice: Annotated[list[TriedAdviceRecord], At(then=_tried)]
     notes: list[str]

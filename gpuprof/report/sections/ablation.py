@@ -20,4 +20,6 @@ def answer(analysis: Analysis, links: Links) -> Iterator[Block]:
 
 def evidence(analysis: Analysis) -> Iterator[Block]:
     for found in analysis.families:
-        yield Chapter("Combinations", list(family_details(analysis, found, NO_LINKS)), "Attribution")
+        details = list(family_details(analysis, found, NO_LINKS))
+        # An autotuner has only its sweep, which has a heading of its own.
+        yield from [Chapter("Combinations", details, "Attribution")] if found.baseline else details

@@ -8,7 +8,7 @@ from gpuprof.analysis.effect import Effect
 from gpuprof.analysis.evidence import Evidence, Unit
 from gpuprof.analysis.performance.moved import MovedCounter
 from gpuprof.analysis.timing.estimate import Estimate
-from gpuprof.causes import label
+from gpuprof.analysis.wording import short_name
 from gpuprof.report.blocks import Chart
 from gpuprof.report.clipping import clipped
 from gpuprof.report.figures.waterfall import WaterfallBar, waterfall
@@ -23,7 +23,7 @@ _IN_A_TABLE = {Unit.COUNT: Unit.EXACT, Unit.WHOLE: Unit.EXACT, Unit.TIMES_IDEAL:
 
 
 def cause_chart(effects: Effects, speedup: Estimate, over: str, total: str = "Total") -> Chart:
-    bars = [WaterfallBar(label(e.cause), e.factor, e.basis, e.interval) for e in effects]
+    bars = [WaterfallBar(short_name(e.cause, e.is_switch), e.factor, e.basis, e.interval) for e in effects]
     bars += [WaterfallBar("unexplained", rest, "unexplained") for rest in _unexplained(effects, speedup)]
     return Chart(lambda: waterfall(bars, WaterfallBar.measured(total, speedup), over, {}))
 
@@ -34,7 +34,7 @@ def cause_table(effects: Effects, speedup: Estimate | None, inferred: Effects = 
     rest = _unexplained(effects, speedup) if speedup else []
     return table(
         [*effects, *(Effect("unexplained", factor, "inferred", Evidence(""), "") for factor in rest)],
-        Column("Cause", lambda effect: label(effect.cause)),
+        Column("Cause", lambda effect: short_name(effect.cause, effect.is_switch)),
         Column("Factor", lambda effect: effect.factor, Unit.FACTOR),
         Column("95% interval", lambda effect: interval(effect.interval)),
         Column("Range", lambda e: " to ".join(map(units.figures, e.bounds or ())) if e.counted else None),

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gpuprof import units
-from gpuprof.analysis.suites.family import FamilyAnalysis
+from gpuprof.analysis.changes.outcome import Comparison
+from gpuprof.analysis.suites.family import FamilyAnalysis, factors_of_both
 from gpuprof.report.blocks import Badge, Block, Chart, Paragraph, Section, Stat, Stats
 from gpuprof.report.clipping import clipped_apart
 from gpuprof.report.figures.waterfall import WaterfallBar, speedups
-from gpuprof.report.sections.common import cut_note, interval
+from gpuprof.report.sections.common import badges_of, cut_note, interval
 from gpuprof.report.tables import Column, table
 
 _MOST_BARS = 32
+_GAINS = {"faster": "grew", "slower": "shrank", "same": "same", "inconclusive": "inconclusive"}
 _SWEEPS = "A sweep's settings were timed with every switch off, so they are not among the factors."
 
 
@@ -25,6 +27,19 @@ def best_combination(found: FamilyAnalysis) -> Stats:
         gain = units.factor(best.speedup.value)
         items.insert(1, Stat(f"Speedup over {baseline.name}", gain, f"95% interval {interval(best.speedup)}"))
     return Stats(items)
+
+
+def factors_compared(comparison: Comparison) -> Section | None:
+    runs = comparison.before, comparison.after
+    pairs = factors_of_both(*runs) if all(run.is_ablation for run in runs) else []
+    factors = table(
+        pairs,
+        Column("Switch", lambda pair: pair[0].name),
+        Column("Before", lambda pair: pair[0].speedup.as_factor()),
+        Column("After", lambda pair: pair[1].speedup.as_factor()),
+        Column("Its gain", lambda pair: _GAINS[pair[1].speedup.over(pair[0].speedup).verdict]),
+    )
+    return Section("By switch", badges_of(*runs), [factors]) if pairs else None
 
 
 def failures(found: FamilyAnalysis) -> Section | None:

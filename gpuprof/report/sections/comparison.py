@@ -13,6 +13,7 @@ from gpuprof.report.clipping import clipped, clipped_apart
 from gpuprof.report.figures.waterfall import WaterfallBar, waterfall
 from gpuprof.report.sections.advice import missing_counters
 from gpuprof.report.sections.causes import cause_chart, cause_table
+from gpuprof.report.sections.combinations import factors_compared
 from gpuprof.report.sections.common import NO_LINKS, Links, badges_of, interval, origin_sentence
 from gpuprof.report.sections.operator_roofline import operator_charts
 from gpuprof.report.sections.pairs import comparison_parts, grouped_kernels, pair_evidence, telling_pairs
@@ -31,7 +32,7 @@ def comparison_report(ladder: Ladder, regressions: Sequence[str] = ()) -> Chapte
     if len(ladder.steps) > 1:
         content += [_versions(ladder), *(_step(step, overall) for step in ladder.steps)]
     elif overall.before.is_ablation:  # it has no kernels to give evidence of
-        content += comparison_parts(overall)
+        content += _ablations_by_part(overall)
     else:
         content += comparison_by_part(overall)
         content += [pair_evidence(overall, pair) for pair in telling_pairs(overall)]
@@ -83,11 +84,19 @@ def comparison_by_part(
     comparison: Comparison, links: Links = NO_LINKS, *kernel_pages: Href
 ) -> Iterator[Block]:
     """`kernel_pages` give the address of a kernel of each run."""
+    yield factors_compared(comparison)
     yield Detail(lambda: change_tree(comparison, *kernel_pages))
     for part in comparison_parts(comparison, links):
         in_the_tree = isinstance(part, Section) and part.title in _IN_THE_TREE and comparison.wall
         yield replace(part, folded=True) if isinstance(part, Section) and in_the_tree else part
     yield grouped_kernels(comparison)
+
+
+def _ablations_by_part(comparison: Comparison) -> list[Block]:
+    """Text leaves out the combinations where the factors are there and none of them moved."""
+    factors, parts = factors_compared(comparison), list(comparison_parts(comparison))
+    moved = any(pair.verdict in ("faster", "slower") or not pair.speedup for pair in comparison.pairs)
+    return [factors, Detail(lambda: parts, parts if moved or not factors else [])]
 
 
 def _kernels(comparison: Comparison) -> Iterator[Stat]:

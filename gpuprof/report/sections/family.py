@@ -82,7 +82,7 @@ def factor_table(found: FamilyAnalysis) -> TableBlock:
 
     return table(
         found.factors,
-        Column("Optimization", lambda factor: label(factor.name)),
+        Column("Switch" if found.family.is_ablation else "Optimization", lambda f: found.label(f.name)),
         Column("Measured", lambda factor: factor.speedup, Unit.FACTOR),
         Column("95% interval", lambda factor: interval(factor.speedup)),
         Column("Inferred", found.inferred_factor, Unit.FACTOR),
@@ -102,7 +102,7 @@ def untimed_variants(found: FamilyAnalysis) -> Iterator[Bullet]:
 def _tried_advice(found: FamilyAnalysis) -> TableBlock | None:
     tried = table(
         found.problem.advice,
-        Column("Advice", lambda advice: label(advice.switch)),
+        Column("Advice", lambda advice: advice.switch),
         Column("Predicted", lambda advice: advice.predicted_speedup, Unit.FACTOR),
         Column("Measured alone", found.measured_alone, Unit.FACTOR),
         Column("95% interval", lambda advice: interval(found.measured_alone(advice))),
@@ -118,21 +118,19 @@ def _method(found: FamilyAnalysis) -> str:
     sizes = ", ".join(f"{name}={size}" for name, size in found.problem.sizes.items())
     samples = max(len(variant.samples) for variant in found.problem.variants)
     if found.family.is_ablation:
-        rounds = f"Medians of {units.count(samples, 'shuffled round')}."
+        fewest = min(len(variant.samples) or samples for variant in found.problem.variants)
+        rounds = f"Medians of {f'{fewest} to ' * (fewest < samples)}{units.count(samples, 'shuffled round')}."
         if not (found.factors and found.end and found.end.speedup):
             return rounds
-        return (
-            f"{rounds} The factors multiply to {units.factor(found.end.speedup.value)}, of {found.end.name}."
-        )
+        total = units.factor(found.end.speedup.value)
+        return f"{rounds} The factors multiply to {total}, the speedup of {found.end.name}."
     policy = f"{_CACHE[found.family.cache]}, {_TIMING[found.family.timing]}"
     return f"{sizes}. Medians of {samples} interleaved samples: {policy}."
 
 
 def _reasons(found: FamilyAnalysis) -> Iterator[Bullet]:
     for why in (reason for reason in found.problem.reasons if reason.evidence):
-        yield Bullet(
-            f"{label(why.factor)}: {wording.reason(why)}", [f"{why.before} to {why.after}: {why.evidence}"]
-        )
+        yield Bullet(f"{why.factor}: {why.evidence}", [f"In the traces of {why.before} and {why.after}."])
 
 
 def _remarks(found: FamilyAnalysis) -> Iterator[Bullet]:
@@ -140,7 +138,8 @@ def _remarks(found: FamilyAnalysis) -> Iterator[Bullet]:
     for step in found.losses:
         yield Bullet(f"A loss: {step.parent} to {step.child} is {step.speedup.as_factor()}.")
     notable = [interaction for interaction in found.interactions if interaction.matters]
-    yield from (Bullet(wording.interaction(interaction)) for interaction in notable[:_INTERACTIONS_SHOWN])
+    for interaction in notable[:_INTERACTIONS_SHOWN]:
+        yield Bullet(wording.interaction(interaction, found.family.is_ablation))
     yield from map(Bullet, found.notes)
 
 
@@ -159,7 +158,7 @@ def _waterfall(found: FamilyAnalysis, links: Links, target: VariantAnalysis | No
         remark += [f"inferred: {label(why.cause)}"] if (why := found.reason_for(factor)) and why.cause else []
         remark += ["too close to call"] * gain.too_close_to_call
         href = factor_link(found, factor, links, target)
-        return WaterfallBar.measured(label(factor.name), gain, ", ".join(remark), href)
+        return WaterfallBar.measured(found.label(factor.name), gain, ", ".join(remark), href)
 
     total = WaterfallBar.measured(f"Total: {end.name}", speedup, units.duration(end.time_ns.value))
     over = f"{baseline.name}, {units.duration(baseline.time_ns.value)}"

@@ -31,7 +31,7 @@ def step_key(step: LadderStep) -> str:
 def step_table(found: FamilyAnalysis, links: Links) -> TableBlock:
     columns = [
         Column("Step", step_key),
-        Column("Optimization", lambda step: ", ".join(map(label, step.added))),
+        Column("Optimization", lambda step: ", ".join(map(found.label, step.added))),
         Column("Measured", lambda step: step.speedup, Unit.FACTOR),
         Column("95% interval", lambda step: interval(step.speedup)),
         Column("Inferred", lambda step: step.inferred_for_declared, Unit.FACTOR),
@@ -55,8 +55,8 @@ def averaged_steps(found: FamilyAnalysis, factor: Factor, links: Links) -> Secti
     if len(steps := found.steps_behind(factor)) < 2:
         return None
     text = (
-        f"The bar of {label(factor.name)}, {units.factor(factor.speedup.value)}, is a weighted geometric "
-        f"mean of {len(steps)} steps, which add it to different "
+        f"The bar of {found.label(factor.name)}, {units.factor(factor.speedup.value)}, is a weighted "
+        f"geometric mean of {len(steps)} steps, which add it to different "
     ) + ("combinations." if found.family.is_ablation else "variants. Click a step for its evidence.")
     columns = [
         Column("Step", lambda row: step_key(row[0])),
@@ -71,8 +71,9 @@ def averaged_steps(found: FamilyAnalysis, factor: Factor, links: Links) -> Secti
 
 def step_evidence(analysis: Analysis, found: FamilyAnalysis, step: LadderStep, links: Links) -> list[Block]:
     parent, child = found.variant(step.parent).result, found.variant(step.child).result
-    added = " and ".join(map(wording.optimization, step.added))
-    change = wording.sentence(f"{added}, from {step.parent} to {step.child}: {change_in_words(step.speedup)}")
+    added = " and ".join(wording.optimization(name, found.family.is_ablation) for name in step.added)
+    text = f"{added}, from {step.parent} to {step.child}: {change_in_words(step.speedup)}"
+    change = wording.sentence(text, found.family.is_ablation)
     summary = f" {child.summary.rstrip('.')}." if child.summary else ""
     if found.family.is_ablation:
         times = (found.variant(name).time_ns for name in (step.parent, step.child))

@@ -17,37 +17,50 @@ from gpuprof.report.sections.steps import step_table
 from gpuprof.report.tables import Cell, Column, TableBlock, table
 
 _FEW_FLOPS_PER_BYTE = 20  # about where the FP32 roof meets the DRAM roof
+_TOO_SHORT = "Energy is blank where the steady steps ended before the power reading settled. Give them 2 s."
+_TIMES = (
+    Column("Time", lambda variant: variant.time_ns, Unit.NANOSECONDS),
+    Column("Speedup", lambda variant: variant.speedup, Unit.FACTOR),
+)
+_COSTS = (
+    Column("Error", lambda variant: variant.result.error, Unit.SCIENTIFIC),
+    Column("Peak memory", lambda variant: variant.result.peak_memory_bytes, Unit.BYTES),
+    Column("Energy", lambda variant: variant.result.energy_joules, Unit.JOULES),
+)
 
 
 def family_details(analysis: Analysis, found: FamilyAnalysis, links: Links) -> Iterator[Block]:
     badges = badges_of(analysis.run)
     timed = [variant for variant in found.variants if variant.result.role != "sweep" and variant.time_ns]
-    yield Section(
-        "Combinations" if found.family.is_ablation else "Variants",
-        badges,
-        _standings(analysis, found, timed, links),
-        headed=False,
-    )
+    if found.family.is_ablation:
+        yield Section("Combinations", badges, list(_combinations(found, timed)), headed=False)
+    else:
+        yield Section("Variants", badges, _standings(analysis, found, timed, links), headed=False)
     if found.interactions:
-        chart = Chart(lambda: interaction_figure(found.interactions))
+        chart = Chart(lambda: interaction_figure(found.interactions, found.label))
         yield Section("Interactions: what A gains, without and with B", badges, [chart])
     yield Beside([_sweep(sweep, badges) for sweep in found.sweeps])
     yield Detail(lambda: [Section("Every step", badges, [step_table(found, links)], folded=True)])
     costs = table(
         timed,
         Column("Variant", lambda variant: variant.name),
-        Column("Error", lambda variant: variant.result.error, Unit.SCIENTIFIC),
-        Column("Peak memory", lambda variant: variant.result.peak_memory_bytes, Unit.BYTES),
-        Column("Energy", lambda variant: variant.result.energy_joules, Unit.JOULES),
+        *_COSTS,
         Column("What it does", lambda variant: variant.result.summary),
     )
     shown = costs if found.on_headline_problem else Detail(lambda: [costs])
-    if len(costs.filled) > 1:
+    if len(costs.filled) > 1 and not found.family.is_ablation:
         yield Section("Error, memory and energy", badges, [shown], folded=True, headed=False)
 
 
 def vendor_name(versus: VendorRatio) -> str:
     return f"{versus.vendor}, per byte" if versus.per_byte else versus.vendor
+
+
+def _combinations(found: FamilyAnalysis, variants: list[VariantAnalysis]) -> Iterator[Block]:
+    rate = Column("Rate", lambda v: units.quantity(1e9 / v.time_ns.value, "/s") * found.family.is_rate)
+    yield table(variants, Column("Combination", lambda variant: variant.name), *_TIMES, rate, *_COSTS)
+    if len({variant.result.energy_joules is None for variant in variants}) > 1:
+        yield Paragraph(_TOO_SHORT, "note")
 
 
 def _standings(
@@ -56,13 +69,7 @@ def _standings(
     """No one kernel stands for a variant that is timed with its launching."""
     entries = longest_kernels(analysis, found) if analysis.has_kernels else {}
     kernel_timed = found.family.timing == "kernel"
-    columns = [
-        Column("Combination" if found.family.is_ablation else "Variant", lambda variant: variant.name),
-        Column("Time", lambda variant: variant.time_ns, Unit.NANOSECONDS),
-        Column("Speedup", lambda variant: variant.speedup, Unit.FACTOR),
-    ]
-    if found.family.is_rate:
-        columns += [Column("Rate", lambda variant: units.quantity(1e9 / variant.time_ns.value, "/s"))]
+    columns = [Column("Variant", lambda variant: variant.name), *_TIMES]
     if kernel_timed:
         columns += [Column("Rate", _rate), *position_columns(lambda variant: entries.get(variant.name))]
     several = ", ".join(v.name for v in variants if kernel_timed and len(v.kernels) > 1)
