@@ -114,6 +114,7 @@ class Autotuner:
     """As much of Triton's as gpuprof touches. Its kernels and their times are made up."""
 
     arg_names = ("size",)
+    base_fn = SimpleNamespace(__name__="matmul")
 
     def __init__(self, kernels):
         self.configs = [

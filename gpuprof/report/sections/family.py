@@ -153,14 +153,16 @@ def _waterfall(found: FamilyAnalysis, links: Links, target: VariantAnalysis | No
     def bar(factor: Factor) -> WaterfallBar:
         inferred, gain = found.inferred_factor(factor), factor.speedup
         steps = len(found.steps_behind(factor))
-        remark = [f"mean of {steps} steps"] * (steps > 1)
+        remark = [f"mean of {steps} steps"] * (steps > 1 and not found.family.is_ablation)
         remark += [f"inferred {units.factor(inferred)}"] if inferred else []
         remark += [f"inferred: {label(why.cause)}"] if (why := found.reason_for(factor)) and why.cause else []
         remark += ["too close to call"] * gain.too_close_to_call
         href = factor_link(found, factor, links, target)
         return WaterfallBar.measured(found.label(factor.name), gain, ", ".join(remark), href)
 
-    total = WaterfallBar.measured(f"Total: {end.name}", speedup, units.duration(end.time_ns.value))
+    # A combination's name only repeats the bars above it, and would crowd them out.
+    whole = "Total" if found.family.is_ablation else f"Total: {end.name}"
+    total = WaterfallBar.measured(whole, speedup, units.duration(end.time_ns.value))
     over = f"{baseline.name}, {units.duration(baseline.time_ns.value)}"
     # Where a vendor moves other bytes, its line is its rate applied to this variant's.
     vendors = {vendor_name(versus): speedup.value / versus.ratio.value for versus in end.vs_vendors}
