@@ -147,7 +147,9 @@ def test_each_configuration_that_loses_has_its_likeliest_reason(monkeypatch):
     def make_step():
         return lambda: tuner.run(65536, grid=lambda meta: (meta["size"] // meta["TILE"],)).n_regs
 
-    (sweep,) = family_of(gpuprof.ablate(make_step, switches=tuner))["sweeps"]
+    result = gpuprof.ablate(make_step, switches=tuner)
+    assert (str(result).split()[0], "Combinations" in str(result)) == ("matmul", False)
+    (sweep,) = family_of(result)["sweeps"]
     assert sweep["best"] == "TILE=64"
     assert sweep["likeliest_reasons"] == {
         "TILE=16": "smaller tiles: 4,096 blocks share the work, against 1,024",

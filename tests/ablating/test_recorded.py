@@ -81,3 +81,9 @@ def test_a_switch_is_named_as_it_was_typed(printed, command, form):
     assert "cudnn_benchmark" in text
     assert not re.search("Tf32|cudnn benchmark|Cudnn", text)
     assert text.count("The budget of 140 s") == 1
+
+
+def test_prometheus_gets_the_factors(printed):
+    text = printed("report", "second", "--format", "openmetrics")
+    assert 'gpuprof_run_info{gpu="NVIDIA H200",timer="ablate"}' in text
+    assert re.search(r'factor_ratio\{family="train",optimization="amp",problem="settings"\} 2\.69', text)

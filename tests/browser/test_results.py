@@ -25,7 +25,7 @@ def served(tmp_path_factory):
 def test_an_ablation_shows_its_factors_and_combinations_and_speaks_of_no_kernels(visit, served):
     page = visit(served, run="ablation")
     factors = saved_rows(page, card(page, "What each switch was worth"))
-    assert {row["Optimization"]: round(float(row["Measured"]), 2) for row in factors} == {
+    assert {row["Switch"]: round(float(row["Measured"]), 2) for row in factors} == {
         "amp": 2,
         "debug": 0.8,
     }

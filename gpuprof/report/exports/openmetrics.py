@@ -68,7 +68,7 @@ def export(analysis: Analysis) -> bytes:
         Gauge(
             "run_info",
             "The GPU, and the timer of kernels.",
-            {(gpu_names(run), run.timer): 1} if run.has_launches else None,
+            {(gpu_names(run), "ablate" if run.is_ablation else run.timer): 1} if run.has_launches else None,
             ("gpu", "timer"),
         ),
         Gauge("run_incomplete", "1 if the run holds only some of the work.", int(bool(run.incomplete))),

@@ -1,11 +1,12 @@
 """What a page adds for a run of `ablate`: the best combination, all of them, and those that failed."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gpuprof import units
 from gpuprof.analysis.changes.outcome import Comparison
 from gpuprof.analysis.suites.family import FamilyAnalysis, factors_of_both
+from gpuprof.model import VariantResult
 from gpuprof.report.blocks import Badge, Block, Chart, Paragraph, Section, Stat, Stats
 from gpuprof.report.clipping import clipped_apart
 from gpuprof.report.figures.waterfall import WaterfallBar, speedups
@@ -42,11 +43,16 @@ def factors_compared(comparison: Comparison) -> Section | None:
     return Section("By switch", badges_of(*runs), [factors]) if pairs else None
 
 
-def failures(found: FamilyAnalysis) -> Section | None:
-    """A switch that fails does so in half of all combinations, so those with one reason share a row."""
+def by_failure(results: Iterable[VariantResult]) -> dict[tuple[str, str | None], list[str]]:
+    """Their names, by status and reason. A switch that fails does so in half of all combinations."""
     names: dict[tuple[str, str | None], list[str]] = defaultdict(list)
-    for result in (variant.result for variant in found.variants if variant.result.status != "ok"):
+    for result in results:
         names[result.status, result.reason].append(result.name)
+    return names
+
+
+def failures(found: FamilyAnalysis) -> Section | None:
+    names = by_failure(result for result in found.problem.variants if result.status != "ok")
     rows = table(
         names,
         Column("Status", lambda key: key[0]),

@@ -13,7 +13,7 @@ from gpuprof.analysis.timing.ablation import Factor
 from gpuprof.causes import label
 from gpuprof.report.blocks import Block, Bullet, Bullets, Chapter, Chart, Detail, Paragraph, Section
 from gpuprof.report.figures.waterfall import WaterfallBar, waterfall
-from gpuprof.report.sections.combinations import best_combination, failures
+from gpuprof.report.sections.combinations import best_combination, by_failure, failures
 from gpuprof.report.sections.common import NO_LINKS, Links, badges_of, family_key, interval
 from gpuprof.report.sections.roofline import PlottedRun, family_arrows, roofline_charts
 from gpuprof.report.sections.steps import factor_link, step_evidence, step_key
@@ -93,10 +93,13 @@ def factor_table(found: FamilyAnalysis) -> TableBlock:
 
 def untimed_variants(found: FamilyAnalysis) -> Iterator[Bullet]:
     """A sweep's impossible settings are expected, and left to its own table."""
-    for variant in found.variants:
-        result = variant.result
-        if result.status in ("wrong", "failed") or (result.status == "skipped" and result.role != "sweep"):
-            yield Bullet(f"{result.name}: {result.status}", [result.reason or ""])
+    untimed = (
+        result
+        for result in found.problem.variants
+        if result.status in ("wrong", "failed") or (result.status == "skipped" and result.role != "sweep")
+    )
+    for (status, reason), names in by_failure(untimed).items():
+        yield Bullet(f"{', '.join(names)}: {status}", [reason or ""])
 
 
 def _tried_advice(found: FamilyAnalysis) -> TableBlock | None:
