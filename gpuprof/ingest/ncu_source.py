@@ -105,7 +105,17 @@ def _has_gaps(rows: list[Instruction]) -> bool:
     """A kernel's code ends in a branch to itself, and then padding."""
     steps = ((later.address or 0) - (row.address or 0) for row, later in pairwise(rows))
     ends = any((row.sass or "").startswith("BRA") and f"{row.address:#x}" in (row.sass or "") for row in rows)
-    return not ends or any(_INSTRUCTION_BYTES < step < _FUNCTIONS_APART for step in steps)
+    return (
+        not ends or any(_INSTRUCTION_BYTES < step < _FUNCTIONS_APART for step in steps) or _lacks_calls(rows)
+    )
+
+
+def _lacks_calls(rows: list[Instruction]) -> bool:
+    """Under lines of source, a page omits the functions that have none, such as a debug build's shuffle."""
+    calls, returns = (
+        any(row.executions and opcode in (row.sass or "") for row in rows) for opcode in ("CALL.", "RET.")
+    )
+    return calls and not returns
 
 
 def _totals(listings: list[list[Instruction]]) -> CounterTable:
@@ -117,7 +127,9 @@ def _totals(listings: list[list[Instruction]]) -> CounterTable:
 
     sectors, wavefronts = total("global_sectors"), total("shared_wavefronts")
     columns = {
-        Counter("inst_executed", "inst"): total("executions"),
+        Counter("inst_executed", "inst"): np.where(
+            list(map(_lacks_calls, listings)), np.nan, total("executions")
+        ),
         Counter("memory_l2_theoretical_sectors_global", "sector"): sectors,
         Counter("memory_l2_theoretical_sectors_global_ideal", "sector"): sectors
         - total("excess_global_sectors"),

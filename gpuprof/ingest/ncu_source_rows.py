@@ -41,6 +41,7 @@ _ADDRESS = re.compile(r"0x[0-9a-f]{1,15}", re.IGNORECASE)
 _LINE_AS_PRINTED = re.compile(
     r'"([1-9][0-9]{0,8})","(.*?)","-","-",'
 )  # ncu leaves the source's quotes as they are
+_NO_SOURCE = "<Unable to open source file>"
 _LARGEST_COUNT = 1e18
 _DAMAGED = "Rows of the source page are cut off or damaged, and were left out. Export it again."
 
@@ -99,7 +100,7 @@ class InstructionColumns:
             cells[self._sass],
             self._file if number else None,
             number,
-            text,
+            "" if text == _NO_SOURCE else text,
             executions=counts.get("executions"),
             thread_executions=counts.get("thread_executions"),
             samples=counts.get("samples"),

@@ -6,7 +6,7 @@ NOT_STALLED = ("selected", "not_selected")  # a warp that issued, or was ready t
 
 _JUMP = re.compile(r"\b(?:BRA|BSSY|CALL|RET|WARPSYNC)\b")
 _LABEL = re.compile(r"`\(\S*\) +(?=0x)")
-_ADDRESS = re.compile(r"0x[0-9a-f]{9,}\b")  # longer than any immediate
+_ADDRESS = re.compile(r"0x[0-9a-f]{9,12}\b")  # longer than an immediate; ncu garbles CALL.ABS's
 
 
 def relative(sass: str, entry: int) -> str:

@@ -1,10 +1,12 @@
 """Two listings as a diff. They are aligned by opcode, since any change renumbers the registers."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
+from gpuprof.analysis.instructions.kinds import Kind
 from gpuprof.analysis.instructions.listing import Op
 
 Stretch = list[Op]  # neighbours with one opcode
@@ -44,13 +46,28 @@ def aligned_diff(before: Sequence[Op], after: Sequence[Op]) -> str:
     return "\n".join(lines)
 
 
+def gathered(ops: Iterable[Op]) -> list[Op]:
+    """With like opcodes together from one barrier to the next, where a compiler interleaves them."""
+    stretches: dict[tuple[int, str], Stretch] = defaultdict(list)
+    phase = 0
+    for op in ops:
+        phase += is_barrier(op)
+        stretches[phase, op.name].append(op)
+    return [op for stretch in stretches.values() for op in stretch]
+
+
+def is_barrier(op: Op) -> bool:
+    return op.kind is Kind.BARRIER
+
+
 def _matcher(old: Sequence[Stretch], new: Sequence[Stretch]) -> SequenceMatcher[tuple[str, int]]:
     keys = [[(ops[0].name, len(ops)) for ops in side] for side in (old, new)]
     return SequenceMatcher(None, keys[0], keys[1], autojunk=len(new) > _LONGEST_EXACT)
 
 
 def _stretches(ops: Sequence[Op]) -> list[Stretch]:
-    return [list(stretch) for _, stretch in groupby(ops, key=lambda op: op.name)]
+    """Barriers stay apart, as the two sides are best aligned on them."""
+    return [list(stretch) for _, stretch in groupby(ops, key=lambda op: op if is_barrier(op) else op.name)]
 
 
 def _address(stretches: Sequence[Stretch]) -> str:

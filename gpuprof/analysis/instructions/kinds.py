@@ -28,6 +28,7 @@ class Kind(StrEnum):
     SPILL_LOAD = "spill_load", "spill load"
     SPILL_STORE = "spill_store", "spill store"
     CONSTANT_LOAD = "constant_load", "constant load", "LDC LDCU ULDC"
+    INDEXED_CONSTANT = "indexed_constant", "indexed constant load"  # a turn for each address in the warp
     TEXTURE = "texture", "texture instruction", "TEX TLD TLD4 TXD TXQ TMML SULD SUST"
     ATOMIC = "atomic", "global atomic", "ATOM ATOMG RED REDG SUATOM SURED"
     SHARED_ATOMIC = "shared_atomic", "shared atomic", "ATOMS REDAS"
@@ -61,7 +62,7 @@ class Kind(StrEnum):
         "control",
         "control instruction",
         "BRA BRX BRXU JMP JMX CALL RET EXIT BREAK BSSY BSYNC BMOV WARPSYNC YIELD NANOSLEEP NOP DEPBAR "
-        "LDGDEPBAR WARPGROUP ENDCOLLECTIVE",
+        "LDGDEPBAR WARPGROUP ENDCOLLECTIVE ERRBAR CGAERRBAR CCTL",
     )
     OTHER = "other", "other instruction"
 
@@ -74,7 +75,8 @@ BOOKKEEPING = (Kind.INTEGER, Kind.MOVE, Kind.CONTROL, Kind.CONSTANT_LOAD, Kind.O
 
 _KINDS = {opcode: kind for kind in Kind for opcode in kind.opcodes}
 _SIZED = {"LDG", "STG", "LD", "ST", "LDS", "STS", "LDL", "STL", "LDGSTS"}
-_STACK_SLOT = re.compile(r"\[R1(?:\+-?0x[0-9a-f]+)?\]")  # R1 is the stack pointer
+_STACK_SLOT = re.compile(r"\[R1(?:\+(-?0x[0-9a-f]+))?\]")  # R1 is the stack pointer
+_INDEXED = re.compile(r"\]\[R[0-9]")
 
 
 def kind_of(sass: Sass) -> Kind:
@@ -84,15 +86,21 @@ def kind_of(sass: Sass) -> Kind:
         return Kind.MOVE
     if opcode == "HADD2" and "F32" in sass.modifiers:
         return Kind.CONVERSION
+    if opcode == "LDC" and _INDEXED.search(sass.operands[-1]):
+        return Kind.INDEXED_CONSTANT
     # The uniform datapath has the same operations, with a U in front.
     return _KINDS.get(opcode) or _KINDS.get(opcode.removeprefix("U"), Kind.OTHER)
 
 
 def name_of(sass: Sass) -> str:
-    """Its opcode, with the width of a load or a store: "LDG.32"."""
+    """Its opcode, with the width of a load or a store, or its function: "LDG.32", "MUFU.RCP"."""
+    if sass.opcode == "MUFU":
+        return ".".join((sass.opcode, *sass.modifiers[:1]))
     return f"{sass.opcode}.{sass.bits}" if sass.opcode in _SIZED else sass.opcode
 
 
-def uses_stack_slot(sass: Sass) -> bool:
-    """A spilt register has a fixed place on the stack. An array is there because its index varies."""
-    return any(map(_STACK_SLOT.fullmatch, sass.operands))
+def stack_bytes(sass: Sass) -> range:
+    """The fixed place on the stack that it reads or writes. Empty where its address varies."""
+    slot = next(filter(None, map(_STACK_SLOT.fullmatch, sass.operands)), None)
+    start = int(slot[1] or "0", 16) if slot else 0
+    return range(start, start + sass.bits // 8 * bool(slot))

@@ -7,14 +7,18 @@ from functools import lru_cache
 from operator import attrgetter
 from pathlib import PureWindowsPath
 
-from gpuprof.analysis.instructions.kinds import Kind, kind_of, name_of, uses_stack_slot
+from gpuprof.analysis.instructions.kinds import Kind, kind_of, name_of, stack_bytes
 from gpuprof.analysis.instructions.sass import Sass, parse
 from gpuprof.analysis.kernels import MeasuredKernel
 from gpuprof.model import Instruction
 
 # The sampler has its own names for two warp states.
 _AS_IN_COUNTERS = {"warpgroup_arrive": "gmma", "no_instructions": "no_instruction"}
-_COUNTS = attrgetter("executions", "stall_samples", "excess_global_sectors", "excess_shared_wavefronts")
+_PER_LAUNCH = (
+    *("thread_executions", "global_sectors", "shared_wavefronts"),
+    *("excess_global_sectors", "excess_shared_wavefronts"),
+)
+_COUNTS = attrgetter("executions", "stall_samples", *_PER_LAUNCH)
 _SPILLS = {Kind.LOCAL_LOAD: Kind.SPILL_LOAD, Kind.LOCAL_STORE: Kind.SPILL_STORE}
 
 
@@ -31,6 +35,9 @@ class Op:
     executions: float | None  # by warps
     stall_samples: float
     states: Mapping[str, float]  # samples, by ncu's name of the warp state
+    thread_executions: float  # this and the next two are 0 where they were not recorded
+    global_sectors: float
+    shared_wavefronts: float
     excess_global_sectors: float
     excess_shared_wavefronts: float
 
@@ -65,6 +72,17 @@ def executed(ops: Iterable[Op]) -> float:
     return sum(op.executions or 0 for op in ops)
 
 
+def subroutines_in(listing: Sequence[Op]) -> dict[Op, list[Op]]:
+    """What each call runs, such as a 64-bit division: from its target to the next call's, or the end."""
+    calls = [op for op in listing if op.sass.opcode == "CALL" and op.executions]
+    bodies: dict[int | None, list[Op]] = {call.sass.target: [] for call in calls}
+    body: list[Op] = []
+    for op in listing if calls else ():
+        body = bodies.get(op.address, body)
+        body += [op] * bool(op.executions)
+    return {call: bodies[call.sass.target] for call in calls}
+
+
 @lru_cache(maxsize=64)
 def listing_of(kernel: MeasuredKernel) -> Listing:
     """Empty where the profile has no instructions of it."""
@@ -76,7 +94,7 @@ def listing_of(kernel: MeasuredKernel) -> Listing:
     for row in (row for rows in alike for row in rows):
         places[row.address, *((row.file, row.line) if row.address is None else (None, None))].append(row)
     ops = (_op(rows, len(alike)) for rows in places.values())
-    return _with_spills(sorted(ops, key=lambda op: op.address or 0))
+    return _with_spills(_with_callers_lines(sorted(ops, key=lambda op: op.address or 0)))
 
 
 def _with_the_first_code(launches: Sequence[list[Instruction]]) -> list[list[Instruction]]:
@@ -86,7 +104,7 @@ def _with_the_first_code(launches: Sequence[list[Instruction]]) -> list[list[Ins
 
 
 def _op(rows: Sequence[Instruction], launches: int) -> Op:
-    executions, stalls, sectors, wavefronts = (
+    executions, stalls, *totals = (
         sum(filter(None, column)) for column in zip(*map(_COUNTS, rows), strict=True)
     )
     first, states = rows[0], defaultdict[str, float](float)
@@ -104,14 +122,34 @@ def _op(rows: Sequence[Instruction], launches: int) -> Op:
         None if first.executions is None else executions / launches,
         stalls,
         dict(states),
-        sectors / launches,
-        wavefronts / launches,
+        *(total / launches for total in totals),
     )
 
 
+def _with_callers_lines(ops: Sequence[Op]) -> list[Op]:
+    """The compiler's own subroutines inherit the kernel's last line. The line that calls them says more."""
+    previous = dict(zip(ops[1:], ops, strict=False))
+    callers: dict[Op, list[Op]] = defaultdict(list)
+    for call, body in subroutines_in(ops).items():
+        if body and body[0] in previous and {op.place for op in body} == {previous[body[0]].place}:
+            for op in body:
+                callers[op].append(call)
+
+    def placed(op: Op) -> Op:
+        if len({call.place for call in callers.get(op, ())}) != 1:
+            return op
+        call = callers[op][0]
+        return replace(op, file=call.file, line=call.line, source=call.source)
+
+    return list(map(placed, ops)) if callers else list(ops)
+
+
 def _with_spills(ops: Sequence[Op]) -> Listing:
-    """A local array is filled through fixed places too, but only a spill is also read back from one."""
-    fixed = {op for op in ops if op.kind in _SPILLS and uses_stack_slot(op.sass)}
-    if not any(op.kind is Kind.LOCAL_LOAD for op in fixed):
-        return tuple(ops)
-    return tuple(replace(op, kind=_SPILLS[op.kind]) if op in fixed else op for op in ops)
+    """A spilt register is stored to a fixed place and loaded from it. An array's index varies at one end."""
+    local = [op for op in ops if op.kind in _SPILLS]
+    loaded, stored = (
+        {byte for op in local if op.kind is kind for byte in stack_bytes(op.sass)} for kind in _SPILLS
+    )
+    slots = loaded & stored
+    spills = {op for op in local if slots.intersection(stack_bytes(op.sass))}
+    return tuple(replace(op, kind=_SPILLS[op.kind]) if op in spills else op for op in ops)

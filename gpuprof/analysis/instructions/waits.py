@@ -1,14 +1,14 @@
 """From the instruction that waits to the one that it waits for.
 
 ncu samples a stalled warp at the instruction that it cannot issue. For a slow load that is the first use of
-its value, and for a barrier the instruction after it.
+its value, and for a barrier or a wait for copies the instruction after it.
 
 The cause is only the likeliest, as the SASS that ncu prints lacks the scoreboards and several loads may share
 one. A wait that the compiler moved to an unrelated instruction stays where it was sampled.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from gpuprof.analysis.instructions.flow import INSTRUCTION_BYTES, Predecessors, predecessors_in
@@ -53,6 +53,8 @@ _AWAITED: dict[str, Callable[[Op], bool]] = {
     "gmma": lambda op: op.kind is Kind.WGMMA,
     "drain": lambda op: op.kind in (Kind.GLOBAL_STORE, Kind.GENERIC_STORE, Kind.ATOMIC),
 }
+# These name no register of what they wait for. A loop's branch waits for its last reads of registers.
+_WAIT_FOR_ALL = {"BRA", "CCTL", "FENCE", "WARPGROUP"}
 _MOST_SEARCHED = 3000  # instructions
 _LEAST_TRACED = 0.001  # of the kernel's stalls; a large kernel has thousands of instructions with fewer
 
@@ -73,7 +75,9 @@ class Wait:
     def is_explained(self) -> bool:
         """Whether the blamed instruction is the reason, and not only where the warp stood."""
         if self.state in _AWAITED:
-            return _AWAITED[self.state](self.blamed)
+            return bool(self.awaited) or _AWAITED[self.state](self.waiter)
+        if self.state == "wait" and self.waiter.kind is Kind.FP64:  # most of FP64's latency is fixed
+            return True
         return bool(self.awaited) or self.state not in (None, *_SCOREBOARDS, "no_instruction", "wait")
 
 
@@ -98,16 +102,34 @@ def waits_in(listing: Listing) -> list[Wait]:
 
 def awaited(waiter: Op, state: str, before: Predecessors) -> Op | None:
     """The likeliest: of the last candidate on each path, the one that ran most, and then the nearest."""
+    if state == "barrier" and waiter.text.startswith("WARPGROUP.DEPBAR"):  # for the group's other warps
+        state = "gmma"
     if state in _AWAITED:
-        found = [waiter] if _AWAITED[state](waiter) else list(_last(waiter, _AWAITED[state], before))
-    elif state not in _SCOREBOARDS:
+        return waiter if _AWAITED[state](waiter) else _busiest(_last(waiter, _AWAITED[state], before))
+    if not (is_slow := _SCOREBOARDS.get(state)):
         return None
-    elif waiter.sass.opcode == "DEPBAR":  # it counts copies in flight, and names no register
-        copies = _last(waiter, lambda op: op.kind is Kind.CP_ASYNC, before)
-        found = list(copies) if state == "long_scoreboard" else []
-    else:
-        found = list(_hazards(waiter, _SCOREBOARDS[state], before))
-    return max(found, key=lambda op: op.executions or 0, default=None)
+    counts_copies = any(op.sass.opcode == "DEPBAR" for op in (waiter, *before[waiter]))
+    if state == "long_scoreboard" and counts_copies and (copy := _largest_copy(waiter, before)):
+        return copy
+    found = _busiest(_hazards(waiter, is_slow, before))
+    if not found and waiter.sass.opcode in _WAIT_FOR_ALL:
+        return _busiest(_last(waiter, lambda op: is_slow(op) or op.kind is Kind.FENCE, before))
+    return found
+
+
+def _busiest(ops: Iterable[Op]) -> Op | None:
+    return max(ops, key=lambda op: op.executions or 0, default=None)
+
+
+def _largest_copy(waiter: Op, before: Predecessors) -> Op | None:
+    """DEPBAR waits for a group of copies: those that ran as often as the last. One line moves the most."""
+    if not (last := _busiest(_last(waiter, lambda op: op.kind is Kind.CP_ASYNC, before))):
+        return None
+    group = [op for op in before if op.kind is Kind.CP_ASYNC and op.executions == last.executions] or [last]
+    bits = Counter[tuple[str, int]]()
+    for op in group:
+        bits[op.file, op.line] += op.sass.bits
+    return max(group, key=lambda op: (bits[op.file, op.line], op.address))
 
 
 def _last(waiter: Op, is_wanted: Callable[[Op], bool], before: Predecessors) -> Iterator[Op]:

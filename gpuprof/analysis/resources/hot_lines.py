@@ -10,6 +10,7 @@ from gpuprof.analysis.instructions.code import KernelCode
 from gpuprof.analysis.instructions.kinds import BOOKKEEPING, Kind
 from gpuprof.analysis.instructions.listing import Op, place_of
 from gpuprof.analysis.instructions.waits import Wait
+from gpuprof.analysis.instructions.waste import Traffic, excess_share
 from gpuprof.causes import Cause
 
 Waste = Literal["excess_global_sectors", "excess_shared_wavefronts", "stall_samples"]
@@ -19,6 +20,10 @@ _LABELS: dict[Waste, str] = {
     "excess_shared_wavefronts": "excess shared wavefronts",
     "stall_samples": "stall samples",
 }
+_TRAFFIC: dict[Waste, Traffic] = {
+    "excess_global_sectors": "global_sectors",
+    "excess_shared_wavefronts": "shared_wavefronts",
+}
 _LOADS = {Kind.GLOBAL_LOAD, Kind.GENERIC_LOAD, Kind.TEXTURE, Kind.CP_ASYNC}
 # The instructions whose stalls each cause accounts for.
 _STALLED_BY: dict[Cause, Collection[Kind | None]] = {
@@ -27,12 +32,24 @@ _STALLED_BY: dict[Cause, Collection[Kind | None]] = {
     Cause.SYNCHRONIZATION: {Kind.BARRIER, Kind.FENCE},
     Cause.REGISTER_SPILLS: {Kind.SPILL_LOAD, Kind.SPILL_STORE, Kind.LOCAL_LOAD, Kind.LOCAL_STORE},
     Cause.ATOMICS: {Kind.ATOMIC, Kind.SHARED_ATOMIC},
+    Cause.CONSTANT_MEMORY: {Kind.INDEXED_CONSTANT},
     Cause.PRECISION: {Kind.FP64},
     Cause.CHEAPER_MATH: {Kind.SPECIAL},
 }
 _PLAIN = (*BOOKKEEPING, Kind.FP32, Kind.FP16)
+# What a warp waits for in the states that lead back to no instruction.
+_WAITING = {
+    "wait": "for earlier arithmetic",
+    "math_pipe_throttle": "for a busy math pipe",
+    "dispatch_stall": "at dispatch",
+    "mio_throttle": "in the queue for shared memory and special units",
+    "imc_miss": "for the constant cache",
+    "no_instruction": "for instructions to be fetched",
+    "branch_resolving": "for a branch",
+}
 _MOST_LINES = 3
 _LEAST_SHARE = 0.1
+_LEAST_EXCESS = 0.05  # of the traffic
 
 
 @dataclass(frozen=True)
@@ -49,6 +66,7 @@ class HotLine:
     kind: Kind | None = None  # of the instructions that warps wait for; None for plain arithmetic
     waits_at: str | None = None  # where they stand meanwhile, if that is another place
     has_states: bool = False  # without them a stall cannot be traced, and stays where it was sampled
+    state: str | None = None  # that has most of its samples
 
     @property
     def place(self) -> str:
@@ -59,8 +77,10 @@ class HotLine:
     @property
     def waiting(self) -> str | None:
         """As in "for its global loads, at sum.cu:9"."""
+        if not self.kind:
+            return _WAITING.get(self.state or "")
         at = f", at {self.waits_at}" if self.waits_at else ""
-        return self.kind and f"for its {self.kind.plural if self.instructions > 1 else self.kind.label}{at}"
+        return f"for its {self.kind.plural if self.instructions > 1 else self.kind.label}{at}"
 
     @property
     def summary(self) -> str:
@@ -85,6 +105,9 @@ def hot_lines(code: KernelCode) -> tuple[HotLine, ...]:
     def charges(measure: Waste) -> list[_Charge]:
         if measure == "stall_samples":
             return [_Charge(wait.blamed, wait.samples, wait) for wait in code.waits]
+        share = excess_share(code.listing, _TRAFFIC[measure])
+        if share is not None and share < _LEAST_EXCESS:
+            return []
         return [_Charge(op, amount) for op in code.listing if (amount := getattr(op, measure))]
 
     return tuple(line for measure in _LABELS for line in _worst(charges(measure), measure))
@@ -113,4 +136,12 @@ def _worst(charges: Sequence[_Charge], measure: Waste) -> Iterator[HotLine]:
                 kind=group[0].kind,
                 waits_at=wait.waiter.place if wait and wait.waiter.place != op.place else None,
                 has_states=bool(wait and wait.state),
+                state=_main_state(group),
             )
+
+
+def _main_state(charges: Sequence[_Charge]) -> str | None:
+    samples: dict[str | None, float] = defaultdict(float)
+    for charge in charges:
+        samples[charge.wait.state if charge.wait else None] += charge.amount
+    return next((state for state, count in samples.items() if count > sum(samples.values()) / 2), None)

@@ -55,7 +55,7 @@ class OpcodeChangeRecord(JsonRecord):
 
 
 class CodeChangeRecord(JsonRecord):
-    """Of the hot loops, or else the whole kernels. Counts are for one pass of the side that makes fewer."""
+    """Of the hot loops, their nests or the whole kernels. Counts are for a pass of the side with fewer."""
 
     summary: str
     is_loop: bool

@@ -9,7 +9,7 @@ from gpuprof.report.blocks import Block, Code, Detail, Paragraph, Section
 from gpuprof.report.listings import DiffRow, DiffSide, SideBySide, folded
 
 _BRIEF_LINES, _PAGE_LINES = 30, 150
-_ONLY_WORK = "Integer instructions, moves and branches are left out."
+_ONLY_WORK = "Only accesses and arithmetic whose number changed are shown, gathered between barriers."
 _REST = "gpuprof compare --format json has the whole diff."
 _ALIGNED = "Rows are aligned by opcode, since any change renumbers the registers. 4x is four in a row."
 
@@ -23,10 +23,16 @@ def code_change_blocks(change: CodeChange | None) -> list[Block]:
 
 
 def _in_text(change: CodeChange) -> list[Block]:
+    """A long diff is mostly the compiler's reordering."""
     if change.diff.count("\n") < _BRIEF_LINES:
         return [Code(change.diff, "diff")]
-    work = change.diff_of_work
-    return _start_of(work, _BRIEF_LINES, _ONLY_WORK) if work else _start_of(change.diff, _BRIEF_LINES)
+    lines = change.diff_of_work.splitlines()
+    rest = f" {len(lines) - _BRIEF_LINES:,} more lines follow." * (len(lines) > _BRIEF_LINES)
+    shown: list[Block] = [
+        Code("\n".join(lines[:_BRIEF_LINES]), "diff"),
+        Paragraph(f"{_ONLY_WORK}{rest} {_REST}", "note"),
+    ]
+    return shown if lines else []
 
 
 def _on_a_page(change: CodeChange) -> Iterator[Block]:
@@ -52,17 +58,7 @@ def _panes(change: CodeChange, before: Sequence[Op], after: Sequence[Op]) -> Sid
         summary,
     )
     old, new = (
-        f"the hot loop at {loop.place}" if change.is_loop else "the whole kernel"
+        f"{change.scope} at {loop.place}" if change.is_loop else "the whole kernel"
         for loop in (change.before, change.after)
     )
     return SideBySide((f"Before: {old}", f"After: {new}"), list(folds))
-
-
-def _start_of(diff: str, most: int, *notes: str) -> list[Block]:
-    lines = diff.splitlines()
-    rest = [f"{len(lines) - most:,} more lines follow."] * (len(lines) > most)
-    said = [*notes, *rest]
-    return [
-        Code("\n".join(lines[:most]), "diff"),
-        Paragraph(" ".join([*said, _REST]), "note") if said else None,
-    ]

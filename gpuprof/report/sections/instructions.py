@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from gpuprof import units
 from gpuprof.analysis.evidence import Unit
 from gpuprof.analysis.instructions.code import KernelCode
-from gpuprof.analysis.instructions.listing import Op
+from gpuprof.analysis.instructions.listing import Op, executed
 from gpuprof.analysis.instructions.loops import Loop
-from gpuprof.analysis.instructions.opcodes import SIGN_NAMES, OpcodeFacts, Sign, facts_of
-from gpuprof.analysis.instructions.phrases import digits
+from gpuprof.analysis.instructions.opcodes import SIGN_NAMES, OpcodeFacts, Sign
+from gpuprof.analysis.instructions.phrases import digits, makeup
 from gpuprof.analysis.instructions.waits import Wait
 from gpuprof.analysis.kernel_analysis import KernelAnalysis
 from gpuprof.report.blocks import Badge, Beside, Block, Bullet, Bullets, Chart, Detail, Paragraph, Section
@@ -22,8 +22,9 @@ _MEANINGS: dict[Sign, str] = {
     "an optimizer would remove. Compile without -G, and with -lineinfo to keep the source lines.",
     "spills": "It spills registers: {} of its instructions store them to the stack or load them back.",
     "local_arrays": "{} of its instructions read local memory, where an array goes when its index varies.",
-    "fp64": "{} of its instructions are FP64. A constant without an f, as in 0.1, is enough to cause that.",
+    "fp64": "{} of its instructions are FP64.",
 }
+_PROMOTED = " It converts to and from FP64: a constant without an f, as in 0.1, is enough to cause that."
 _NO_LINES = (
     "Without line information, places are addresses. For lines, compile with -lineinfo, and read the "
     ".ncu-rep or a source page with --print-source cuda,sass."
@@ -86,17 +87,15 @@ def _mix(facts: OpcodeFacts | None) -> Iterator[str]:
         kinds = list(facts.by_kind)[:_MOST_KINDS]
         shares = ", ".join(f"{units.percent(facts.share(kind))} {kind.plural}" for kind in kinds)
         yield f"Warps execute {units.quantity(facts.total)} instructions: {shares}."
-        yield from (
-            _MEANINGS[s].format(units.percent(share)) for s, share in facts.signs.items() if s in _MEANINGS
-        )
+        for sign in filter(_MEANINGS.__contains__, facts.signs):
+            promoted = sign == "fp64" and "F2F" in facts.by_opcode
+            yield _MEANINGS[sign].format(units.percent(facts.signs[sign])) + _PROMOTED * promoted
         if used := [SIGN_NAMES[sign] for sign in facts.signs if sign not in _MEANINGS]:
             yield f"It uses {' and '.join(used)}."
 
 
 def _loop(loop: Loop) -> str:
-    facts = facts_of(loop.ops)
-    opcodes = list(facts.by_opcode.items())[:_MOST_OPCODES] if facts else []
-    body = ", ".join(f"{digits(count / loop.passes)} {name}" for name, count in opcodes)
+    body = ", ".join(makeup(loop.ops, loop.passes)[:_MOST_OPCODES])
     stalls = f" and {units.percent(loop.stall_share)} of the stalls" if loop.stall_share is not None else ""
     passes = (
         f" A warp makes {digits(loop.passes_per_warp)} passes through it on average."
@@ -105,7 +104,7 @@ def _loop(loop: Loop) -> str:
     )
     return (
         f"The loop at {loop.place} has {units.percent(loop.share)} of the executions{stalls}.{passes} "
-        f"Among its {len(loop.ops):,} instructions, a pass runs {body}."
+        f"A pass runs {digits(executed(loop.ops) / loop.passes)} instructions, led by {body}."
     )
 
 

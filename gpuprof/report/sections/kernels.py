@@ -58,8 +58,9 @@ def kernel_table(
         *position_columns(lambda entry: entry),
     ]
     left = entries[most:] if most else []
-    share = units.percent(portions.of(*left).share or 0)
-    rest = f"{len(left):,} more take {share} of the time. --by kernel lists them all."
+    share = portions.of(*left).share
+    amount = "follow" if share is None else f"take {units.percent(share)} of the time"
+    rest = f"{len(left):,} more {amount}. --by kernel lists them all."
     return TableBlock(entries, columns, links.kernel, most, rest)
 
 
