@@ -1,4 +1,4 @@
-"""Runs of the compiler's real SASS with derived counts, for code that no recording has, such as loops."""
+"""Kernels with their SASS: recorded on an H200, or the compiler's with derived counts, as for TMA."""
 
 import gzip
 import json
@@ -6,10 +6,38 @@ from dataclasses import replace
 from functools import cache
 
 from gpuprof.analysis.kernels import kernels_of
+from gpuprof.analysis.selection import select
+from gpuprof.ingest import read_profile
 from gpuprof.model import Instruction, Table
 from tests.recordings import DATA, recording
 
 WARPS = 1000
+COMPOSITE, GRADIENT = "cuda_imaging.composite", "cuda_learning.weight_gradient"
+BASKET, LOSSES = "cuda_numerics.basket_paths", "cuda_numerics.scenario_losses"
+MINHASH, RESAMPLER = "cuda_signals.read_minhash", "cuda_signals.polyphase_resampler"
+BIQUAD, SPHERES = "cuda_signals.biquad_energy", "cuda_numerics.sphere_tracing"
+EXPERTS, ENTROPY = "triton_products.routed_experts", "triton_training.cross_entropy"
+
+
+@cache
+def _excerpt(language):
+    """Versions of tests/benchmarks/kernel_pairs, as ncu 2025.3's raw page and its source page.
+
+    The paths are shortened, and the source page's rows of "..." are left out.
+    """
+    return read_profile([DATA / f"sass/{language}.{page}.csv.gz" for page in ("raw", "source")])
+
+
+@cache
+def recorded_run(version):
+    """Such as "cuda_imaging.composite pixels=1"."""
+    return select(_excerpt(version.partition("_")[0]), version)
+
+
+@cache
+def recorded_kernel(version):
+    (kernel,) = kernels_of(recorded_run(version))
+    return kernel
 
 
 @cache

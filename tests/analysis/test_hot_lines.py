@@ -8,7 +8,7 @@ from gpuprof.causes import Cause
 from gpuprof.ingest import read_profile
 from gpuprof.model.instructions import source_lines
 from gpuprof.store import read_run
-from tests.listings import address_of, derived_run
+from tests.listings import RESAMPLER, address_of, derived_run, recorded_run
 from tests.recordings import DATA, recording
 
 WARP_ACCESSES = 4096 * 4096 // 32
@@ -66,6 +66,22 @@ def test_a_wait_that_cannot_be_traced_blames_no_load_or_barrier():
     (entry,) = analyze(derived_run("sum_scalars", stalls={store: {"barrier": 500}})).kernels
     assert [(line.line, line.kind) for line in entry.hot_lines] == [(10, None)]
     assert entry.lines_for(Cause.SYNCHRONIZATION) == entry.lines_for(Cause.ASYNC_PIPELINING) == ()
+
+
+def test_constant_loads_at_varying_addresses_are_named():
+    (entry,) = analyze(recorded_run(f"{RESAMPLER} staged=False")).kernels
+    (line,) = entry.lines_for(Cause.CONSTANT_MEMORY)
+    assert (line.line, line.waiting) == (19, "for its indexed constant loads")
+    first = next(line for line in entry.hot_lines if line.line == 6)  # behind them in the same queue
+    assert first.waiting == "in the queue for shared memory and special units"
+
+
+def test_a_trace_of_excess_traffic_names_no_line(run):
+    sectors = 1000 * np.array(run.instructions.values("global_sectors"))
+    naive = analyze(replace(run, instructions=run.instructions.with_columns(global_sectors=sectors))).kernels[
+        0
+    ]
+    assert {line.measure for line in naive.hot_lines} == {"stall_samples"}
 
 
 def test_without_line_information_a_finding_gives_an_address():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from gpuprof.ingest import read_profile
 from gpuprof.store import read_run
 from tests.ingest.inputs import as_csv, counter, read, rows_of, text_of, totals
+from tests.listings import ENTROPY, recorded_run
 from tests.recordings import DATA, recording
 
 WITH_LINES, SASS = "reports/slow_kernels.source.csv", "exports/transpose.source.csv"
@@ -149,3 +150,14 @@ def test_damage_loses_rows_but_alters_none(tmp_path, seed):
     run = read(tmp_path, "\n".join(lines))
     assert set(map(msgspec.structs.astuple, run.instructions)) <= whole
     assert run.warnings or len(run.instructions) >= len(whole) - 5
+
+
+def test_a_source_file_that_ncu_could_not_open_has_no_text():
+    rows = recorded_run(f"{ENTROPY} defaults").instructions
+    assert {row.text for row in rows if row.file.endswith("standard.py")} == {""}
+
+
+def test_a_page_without_a_called_function_warns_and_still_finds_its_launch():
+    run = recorded_run("cuda_signals.running_totals debug=True")
+    assert len(run.instructions) == 824
+    assert "only some of the instructions of running_totals" in run.warnings[0]

@@ -20,7 +20,7 @@ from gpuprof.store import Store, read_run
 from gpuprof.store.samples import suite_recording
 from tests.constructed import edited
 from tests.hostile import NAME
-from tests.listings import derived_run
+from tests.listings import COMPOSITE, EXPERTS, GRADIENT, LOSSES, recorded_run
 from tests.recordings import DATA, recording
 
 REPORT = DATA / "store/v2_report"
@@ -32,7 +32,7 @@ def words(text):
 
 
 def vectorized():
-    return derived_run("sum_scalars", 100), derived_run("sum_vectors", 25, beside="pairs/02_after.raw.csv")
+    return recorded_run(f"{COMPOSITE} pixels=1"), recorded_run(f"{COMPOSITE} defaults")
 
 
 def test_a_source_page_alone_gives_the_mix_and_the_waits(gpuprof_cli):
@@ -78,26 +78,29 @@ def test_sass_says_why_it_cannot(gpuprof_cli, arguments, message):
 @pytest.mark.parametrize(
     ("name", "said"),
     [
-        ("sum_scalars -G", "This looks like a debug build"),
-        ("mix in 32 registers", "It spills registers"),
-        ("bf16 wgmma", "It uses wgmma and TMA."),
-        ("damp", "A warp makes 100 passes through it on average."),
+        (f"{LOSSES} debug=True", "This looks like a debug build"),
+        (f"{GRADIENT} registers=80", "It spills registers: 22%"),
+        (f"{EXPERTS} defaults", "It uses wgmma and cp.async."),
+        (
+            f"{EXPERTS} defaults",
+            "A pass runs 111 instructions, led by 64 integer instructions, 16 LDGSTS.128",
+        ),
     ],
 )
-def test_derived_signs_and_loops_are_reported(name, said):
-    assert said in to_markdown([run_report(analyze(derived_run(name)))]).replace("\\", "")
+def test_signs_and_loops_are_reported(name, said):
+    assert said in to_markdown([run_report(analyze(recorded_run(name)))]).replace("\\", "")
 
 
-def test_a_comparison_says_what_changed_in_the_hot_loop():
+def test_a_comparison_says_what_changed_in_the_instructions():
     ladder = compare_ladder(vectorized())
     text = to_markdown([comparison_report(ladder)])
-    assert "four LDG.32 became one LDG.128" in text.replace("\\", "")
+    assert "eight LDG.32 became two LDG.128" in text.replace("\\", "")
     assert "```diff\n@@" in text
     change = ladder_record(ladder).to_dict()["pairs"][0]["instructions"]
     loads = {
         row["opcode"]: (row["before"], row["after"]) for row in change["opcodes"] if "LDG" in row["opcode"]
     }
-    assert loads == {"LDG.32": (4, 0), "LDG.128": (0, 1)}
+    assert loads == {"LDG.32": (8, 0), "LDG.128": (0, 2)}
 
 
 def test_two_source_pages_compare_without_times(gpuprof_cli):

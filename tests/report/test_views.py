@@ -7,7 +7,7 @@ from gpuprof.analysis.instructions.change import code_change
 from gpuprof.analysis.instructions.diff import side_by_side
 from gpuprof.analysis.origins import origins_of
 from gpuprof.analysis.overview import analyze
-from tests.listings import derived_kernel
+from tests.listings import GRADIENT, recorded_kernel
 from tests.recordings import recording
 
 
@@ -23,8 +23,7 @@ def test_lines_have_the_stalls_of_the_hot_lines_and_all_add_up():
 
 
 def test_two_versions_side_by_side_lose_no_instruction():
-    """The counts are derived."""
-    change = code_change(derived_kernel("bf16 swizzle"), derived_kernel("bf16 async pipelining"))
+    change = code_change(recorded_kernel(f"{GRADIENT} defaults"), recorded_kernel(f"{GRADIENT} stages=3"))
     rows = side_by_side(change.before.ops, change.after.ops)
     assert tuple(op for row in rows for op in row.before) == change.before.ops
     assert tuple(op for row in rows for op in row.after) == change.after.ops

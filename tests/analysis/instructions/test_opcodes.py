@@ -5,7 +5,7 @@ from gpuprof.analysis.instructions.opcodes import opcode_facts
 from gpuprof.analysis.instructions.sass import parse
 from gpuprof.analysis.kernels import kernels_of
 from gpuprof.store import read_run
-from tests.listings import WARPS, derived_kernel
+from tests.listings import BASKET, EXPERTS, GRADIENT, LOSSES, RESAMPLER, recorded_kernel
 from tests.recordings import DATA, recording
 
 
@@ -24,24 +24,27 @@ def test_the_mix_is_what_the_source_and_the_counters_say():
 @pytest.mark.parametrize(
     ("name", "signs"),
     [
-        ("sum_scalars", set()),
-        ("sum_scalars -G", {"debug_build"}),
-        ("damp", set()),
-        ("damp in FP64", {"fp64"}),
-        ("mix", set()),
-        ("mix in 32 registers", {"spills"}),
-        ("count_bins", {"local_arrays"}),
-        ("bf16 swizzle", {"mma_sync"}),
-        ("bf16 async pipelining", {"mma_sync", "cp_async"}),
-        ("bf16 wgmma", {"wgmma", "tma"}),
+        (f"{LOSSES} defaults", set()),
+        (f"{LOSSES} debug=True", {"debug_build"}),
+        (f"{LOSSES} total=double", {"fp64"}),
+        (f"{GRADIENT} registers=80", {"spills"}),
+        (f"{GRADIENT} stages=3", {"cp_async"}),
+        (
+            f"{BASKET} rolled=True",
+            {"local_arrays"},
+        ),  # one is written at fixed places, and one is read at them
+        (f"{EXPERTS} tile=32", {"mma_sync", "cp_async"}),
+        (f"{EXPERTS} defaults", {"wgmma", "cp_async"}),
     ],
 )
 def test_signs_tell_how_a_kernel_was_written_and_built(name, signs):
-    assert set(opcode_facts(derived_kernel(name)).signs) == signs
+    assert set(opcode_facts(recorded_kernel(name)).signs) == signs
 
 
 def test_a_loop_counts_as_often_as_it_ran():
-    assert opcode_facts(derived_kernel("sum_vectors", passes=25)).by_opcode["LDG.128"] == 25 * WARPS
+    kernel = recorded_kernel(f"{RESAMPLER} defaults")
+    facts = opcode_facts(kernel)
+    assert (facts.total, facts.by_kind[Kind.SHARED_LOAD]) == (kernel["instructions"], kernel["shared_loads"])
 
 
 def test_there_are_no_facts_without_executions():
@@ -62,6 +65,8 @@ def test_there_are_no_facts_without_executions():
         ("IMAD.MOV.U32 R1, RZ, RZ, c[0x0][0x28]", "IMAD", Kind.MOVE, "R1", ""),
         ("F2F.F32.F64 R0, R6", "F2F", Kind.CONVERSION, "R0", "R6 R7"),
         ("DSETP.GT.AND P0, PT, |R20|, RZ, PT", "DSETP", Kind.FP64, "P0", "R20 R21"),
+        ("LDC.64 R8, c[0x3][R27]", "LDC", Kind.INDEXED_CONSTANT, "R8 R9", "R27"),
+        ("MUFU.RSQ R16, R14", "MUFU.RSQ", Kind.SPECIAL, "R16", "R14"),
         ("@P0 BRA P1, 0x7c0", "BRA", Kind.CONTROL, "", "P0 P1"),
     ],
 )

@@ -7,7 +7,7 @@ from gpuprof.analysis.instructions.flow import predecessors_in
 from gpuprof.analysis.instructions.listing import listing_of
 from gpuprof.analysis.instructions.waits import awaited
 from gpuprof.analysis.kernels import kernels_of
-from tests.listings import address_of, compiled, derived_kernel
+from tests.listings import EXPERTS, address_of, compiled, derived_kernel, recorded_kernel
 from tests.recordings import recording
 
 LOADS = {
@@ -48,16 +48,20 @@ def test_a_full_queue_is_the_instructions_own_stall():
 
 
 @pytest.mark.parametrize(
-    ("name", "waiter", "state", "expected"),
+    ("version", "waiter", "state", "expected"),
     [
-        ("bf16 async pipelining", "DEPBAR.LE", "long_scoreboard", "LDGSTS"),
-        ("bf16 wgmma", "WARPGROUP.DEPBAR", "warpgroup_arrive", "HGMMA"),
-        ("damp in FP64", "F2F.F32.F64", "short_scoreboard", "DFMA"),
+        # DEPBAR is sampled at the instruction after it. Line 145 copies four times as much as line 146.
+        ("triton_products.down_projection defaults", "UIADD3", "long_scoreboard", ("LDGSTS.128", 145)),
+        (f"{EXPERTS} defaults", "BRA", "long_scoreboard", ("LDGSTS.128", 20)),
+        (f"{EXPERTS} defaults", "WARPGROUP", "barrier", ("HGMMA", 20)),
+        ("triton_spatial.elevation_map order=acq_rel", "ERRBAR", "membar", ("MEMBAR", 167)),
+        ("triton_spatial.elevation_map order=acq_rel", "CCTL", "long_scoreboard", ("ATOMG", 167)),
     ],
 )
-def test_derived_waits_for_copies_and_arithmetic(name, waiter, state, expected):
-    (wait,) = KernelCode.of(derived_kernel(name, stalls={address_of(name, waiter): {state: 500}})).waits
-    assert wait.awaited.sass.opcode == expected
+def test_waits_that_name_no_register(version, waiter, state, expected):
+    waits = KernelCode.of(recorded_kernel(version)).waits
+    wait = next(wait for wait in waits if (wait.waiter.name, wait.state) == (waiter, state))
+    assert (wait.awaited.name, wait.awaited.line) == expected
 
 
 def test_derived_wait_at_the_branch_after_an_mbarrier():
