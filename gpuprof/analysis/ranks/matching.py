@@ -41,7 +41,21 @@ def matched(series: Series, members: Sequence[Calls]) -> list[Indices]:
         if (numbers[chosen][left[chosen]] == UNMATCHED).all():
             untried.remove(chosen)
         taken += len(reference)
+    if series.group is None:
+        _join_matched(members, numbers)
     return numbers
+
+
+def _join_matched(members: Sequence[Calls], numbers: Sequence[Indices]) -> None:
+    """Groups that run in step look like one, so a call's real peers may all have been matched elsewhere."""
+    for calls, own in zip(members, numbers, strict=True):
+        for other, theirs in list(zip(members, numbers, strict=True))[:_MOST_REFERENCES]:
+            left, free = np.flatnonzero(own == UNMATCHED), np.flatnonzero(~np.isin(theirs, [UNMATCHED, *own]))
+            if not len(left):
+                break
+            if len(free):
+                mine, found = _pairs(calls[left], other[free], share_a_group=False)
+                own[left[mine]] = theirs[free[found]]
 
 
 def _pairs(own: Calls, reference: Calls, share_a_group: bool) -> tuple[Indices, Indices]:
