@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from docs.fit import fit_by_page, fit_by_set
 from docs.quotes import quotes
+from docs.scores import fit_by_set, frozen_advice, frozen_causes, frozen_headline
 from docs.suite_results import headline_results, results_page
 from gpuprof.analysis.overview import analyze
 from gpuprof.report.blocks import Block, Chapter
@@ -39,7 +39,9 @@ def schema(record: type) -> str:
 def generated_files() -> dict[Path, str]:
     suite = analyze(suite_recording())
     named = {name: [quote] for name, quote in quotes().items()}
-    named |= {"results": [*headline_results(suite)], "fit": [*fit_by_set()], "fit_by_page": [fit_by_page()]}
+    named |= {"results": [*headline_results(suite)], "fit": [*fit_by_set()]}
+    named |= {"frozen_causes": [frozen_causes()], "frozen_advice": [*frozen_advice()]}
+    named |= {"frozen_headline": [frozen_headline()]}
     results = Chapter("Results of the reference suite", list(results_page(suite)))
     return {
         **{page: with_blocks(page, named) for page in (DOCS.parent / "README.md", *DOCS.glob("*.md"))},

@@ -107,6 +107,11 @@ class Pair:
         return self.advice.index(self.fix) + 1 if self.fix else math.inf
 
     @property
+    def is_in_the_predicted_range(self):
+        low, high = self.fix["predicted_interval"]
+        return low <= self.speedup <= high
+
+    @property
     def error_of_the_gain(self):
         """As a factor of 1 or more. Without the advice, no gain was foreseen."""
         predicted = self.fix["predicted_speedup"] if self.fix else None
@@ -133,17 +138,22 @@ class Cube:
 
     @cached_property
     def inferred(self):
+        """Each cause's factor, and the unexplained one under None."""
         ends = (version(self.kernel, self.corners[bits]) for bits in ("000", "111"))
         found = gpuprof.compare(*ends).to_dict()
-        factors = {cause["cause"]: cause["factor"] for cause in found["causes"]}
-        return {cause: math.log(factor) for cause, factor in (factors | {None: found["unexplained"]}).items()}
+        return {cause["cause"]: cause["factor"] for cause in found["causes"]} | {None: found["unexplained"]}
 
     @property
     def misplaced(self):
+        return self.misplaced_by(self.inferred)
+
+    def misplaced_by(self, factors):
         """The share of the log speedup that goes to another cause than ablation gives it, or to none."""
-        measured, inferred = self.measured, self.inferred
-        off = sum(abs(inferred.get(cause, 0) - measured.get(cause, 0)) for cause in {*inferred, *measured})
-        return off / 2 / sum(measured.values())
+        measured = self.measured
+        off = (
+            abs(math.log(factors.get(cause, 1)) - measured.get(cause, 0)) for cause in {*factors, *measured}
+        )
+        return sum(off) / 2 / sum(measured.values())
 
 
 def recorded_pairs(frozen, page="raw"):

@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
+from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.overview import analyze
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
@@ -15,21 +16,18 @@ from gpuprof.analysis.performance.likeliest.guess import signs_in
 from gpuprof.analysis.performance.likeliest.model import fit
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.store.samples import suite_recording
+from tests import corpus
 from tests.changes import CUBES, PAIRS, kernels, versions
 from tests.recordings import DATA
 
 FIELD = {case["case"]: case for case in json.loads((DATA / "field/cases.json").read_text())}
 CLEAR_GAIN = 1.1
 _PIPES = ("fma_busy", "alu_busy", "fp64_busy", "tensor_busy")
-_REMARKED_IF_ANY = {
-    "excess_global_sectors": ("global_sectors", "ideal_global_sectors"),
-    "excess_shared_wavefronts": ("shared_wavefronts", "ideal_shared_wavefronts"),
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    source: str  # pairs, field, cubes or suite
+    source: str  # pairs, field, cubes, suite or corpus
     kernel: str  # pairs of one kernel are left out together
     name: str
     causes: tuple[str, ...]
@@ -43,8 +41,8 @@ class Labelled:
     def seen_as(self, view):
         return replace(self, before=list(map(view, self.before)), after=list(map(view, self.after)))
 
-    def inferred(self, chances=None):
-        return infer(self.before, self.after, chances=chances)
+    def inferred(self):
+        return infer(self.before, self.after)
 
     @cached_property
     def signs(self):
@@ -62,8 +60,17 @@ def labelled():
     pairs = (
         Labelled("pairs", name, name, causes, *versions(name).values()) for name, causes in PAIRS.items()
     )
-    found = (*pairs, *map(field_pair, FIELD), *_edges_of_cubes(), *_steps_of_the_suite())
+    found = (*pairs, *map(field_pair, FIELD), *_edges_of_cubes(), *_steps_of_the_suite(), *corpus_pairs())
     return [pair for pair in found if pair.causes and pair.speedup > CLEAR_GAIN]
+
+
+@cache
+def corpus_pairs(page="raw"):
+    """Never the frozen third."""
+    return [
+        Labelled("corpus", pair.kernel, pair.name, pair.causes, *map(kernels_of, pair.runs()))
+        for pair in corpus.pairs(False, page)
+    ]
 
 
 def _edges_of_cubes():
@@ -94,32 +101,6 @@ def leading(inference):
     return best if best and best.factor > inference.unexplained else None
 
 
-def default_sections(kernel):
-    """Derived: what `ncu` collects with no options."""
-    return _with_keys(kernel, field_pair("01", "basic").before[0].metrics)
-
-
-def details_page(kernel):
-    """Derived: the full set's details page, where ncu's remarks name the busiest pipe and the long stalls."""
-    keys = {*field_pair("01", "details").before[0].metrics}
-    keys = {key for key in keys if key not in _PIPES and not key.startswith("stall_")}
-    pipe = max(_PIPES, key=lambda key: kernel[key] or 0)
-    keys |= {pipe} if (kernel[pipe] or 0) >= 20 else set()
-    keys |= {"fp64_busy"} if kernel["fp64_busy"] >= 1 else set()
-    if kernel["issue_busy"] < 80:
-        least = 0.3 * kernel["warp_cycles_per_instruction"]
-        keys |= {key for key, value in kernel.metrics.items() if key.startswith("stall_") and value >= least}
-    for excess, counts in _REMARKED_IF_ANY.items():
-        keys |= {*counts} if kernel[excess] else set()
-    return _with_keys(kernel, keys - {"stall_selected", "stall_gmma"})
-
-
-def _with_keys(kernel, keys):
-    return replace(
-        kernel, metrics={key: value for key, value in raw_page(kernel).metrics.items() if key in keys}
-    )
-
-
 def raw_page(kernel):
     """A suite's run lacks ncu's overall figure for the SM, which is that of its busiest unit."""
     active = kernel["active_cycles"] / kernel["elapsed_cycles"]
@@ -140,23 +121,7 @@ def stalled(kernel):
     return replace(kernel, metrics=metrics, duration_ns=2 * kernel.duration_ns)
 
 
-VIEWS = {"raw page": raw_page, "details page": details_page, "default sections": default_sections}
-
-
-@cache
-def chances_without(kernel):
-    """All the pairs of one kernel and one cause count as one."""
+def chances():
+    """What the model of partial evidence learns. All the pairs of one kernel and one cause count as one."""
     alike = Counter((pair.kernel, pair.causes[0]) for pair in labelled())
-    others = (pair for pair in labelled() if pair.kernel != kernel)
-    return fit((pair.causes[0], pair.signs, 1 / alike[pair.kernel, pair.causes[0]]) for pair in others)
-
-
-@cache
-def verdicts(page):
-    """Each pair, "right", "wrong" or "open", and the confidence. The model has not seen the pair's kernel."""
-    found = []
-    for pair in labelled():
-        best = leading(pair.seen_as(VIEWS[page]).inferred(chances_without(pair.kernel)))
-        verdict = "open" if not best else "right" if best.cause in pair.causes else "wrong"
-        found.append((pair, verdict, best and best.confidence))
-    return found
+    return fit((pair.causes[0], pair.signs, 1 / alike[pair.kernel, pair.causes[0]]) for pair in labelled())

@@ -42,8 +42,9 @@ METRICS = (
         "Hz",
         "The SMs' mean clock during the kernel.",
         (
-            "sm__cycles_elapsed.avg.per_second",
+            # ncu counts the GPCs' cycles in the pass that it times. The SMs' may be of a slower replay.
             "gpc__cycles_elapsed.avg.per_second",
+            "sm__cycles_elapsed.avg.per_second",
             "smsp__cycles_elapsed.avg.per_second",
             "sm__cycles_elapsed.max.per_second",
             "SM Frequency",

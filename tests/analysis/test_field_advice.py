@@ -51,6 +51,7 @@ def test_narrower_data_comes_after_whatever_removes_waste():
 def test_pytorchs_kernels_are_known_without_their_namespaces():
     assert fix("04")["change"].startswith("Pass tensors that are contiguous")
     block = gpuprof.analyze(recording("exports/block_bf16.raw.csv")).to_dict()["advice"]
+    assert "precision" not in [advice["cause"] for advice in block]  # its tensors have 16 bits already
     assert not [
         a for a in block if any(word in a["change"] for word in ("float4", "intrinsics", "registers"))
     ]

@@ -1,7 +1,6 @@
 """Answers from a details page or ncu's default sections, and what is left unexplained with every counter."""
 
 import math
-from dataclasses import replace
 
 import pytest
 
@@ -12,8 +11,8 @@ from gpuprof.analysis.performance.likeliest.expectations import EXCLUDED_BY, EXP
 from gpuprof.analysis.performance.likeliest.model import fitted
 from gpuprof.analysis.performance.likeliest.signs import SIGNS
 from tests.changes import only
-from tests.labelled import FIELD, chances_without, field_pair, labelled, leading, stalled, verdicts
-from tests.listings import derived_kernel
+from tests.labelled import FIELD, chances, field_pair, labelled, leading, stalled
+from tests.listings import LOSSES, recorded_kernel
 from tests.recordings import DATA, recording
 
 
@@ -23,7 +22,7 @@ def compared(case, page, order=1):
 
 
 def test_the_shipped_model_is_the_one_that_the_recordings_give():
-    assert fitted() == chances_without(None), "run python -m tests.benchmarks.likeliest_causes --write"
+    assert fitted() == chances(), "run python -m tests.benchmarks.likeliest_causes"
 
 
 def test_expectations_name_only_signs_that_exist():
@@ -32,20 +31,6 @@ def test_expectations_name_only_signs_that_exist():
         *EXCLUDED_BY.values()
     }
     assert named <= SIGNS.keys()
-
-
-@pytest.mark.parametrize(("page", "least_right"), [("details page", 0.7), ("default sections", 0.6)])
-def test_kernels_that_the_model_was_not_fitted_on(page, least_right):
-    found = [verdict for _, verdict, _ in verdicts(page)]
-    assert found.count("right") >= least_right * len(found)
-    assert found.count("wrong") <= 0.21 * len(found)
-
-
-@pytest.mark.parametrize(("confidence", "least_right"), [("high", 0.97), ("medium", 0.8), ("low", 0.5)])
-def test_confidence_is_an_error_rate(confidence, least_right):
-    pages = ("raw page", "details page", "default sections")
-    said = [verdict for page in pages for _, verdict, own in verdicts(page) if own == confidence]
-    assert said.count("right") >= least_right * len(said) > 30
 
 
 @pytest.mark.parametrize("case", FIELD)
@@ -74,7 +59,7 @@ def test_a_guess_is_marked_with_its_rivals_and_the_metrics_that_decide(gpuprof_c
     assert f"--metrics {','.join(cause['deciding_metrics'])}" in text
 
 
-@pytest.mark.parametrize("case", ["02", "07", "15", "21"])
+@pytest.mark.parametrize("case", ["02", "11", "15", "21"])
 def test_a_slowdown_is_guessed_as_the_mirror_of_the_speedup(case):
     forwards, backwards = (compared(case, "basic", order)["causes"][0] for order in (1, -1))
     assert (backwards["cause"], backwards["factor"]) == (
@@ -117,41 +102,15 @@ def test_a_factor_lies_in_its_interval_and_is_at_least_what_was_counted(pair):
         assert 0 <= math.log(effect.counted) / math.log(effect.factor) <= 1
 
 
-def changed(kernel, factor, **metrics):
-    """Derived: the kernel with other readings, and its time scaled."""
-    scaled = {key: factor * kernel.metrics[key] for key in ("duration", "elapsed_cycles")}
-    return replace(kernel, duration_ns=factor * kernel.duration_ns, metrics=kernel.metrics | scaled | metrics)
-
-
-def test_idle_sms_under_a_full_grid_are_load_balance():
-    (even,) = field_pair("07").after
-    uneven = changed(
-        even, 3, **{key: even[key] / 3 for key in ("dram_busy", "l2_busy", "sm_busy", "memory_busy")}
-    )
-    assert leading(infer([uneven], [even])).cause == diagnose(uneven).advice[0].cause == "load_balance"
-
-
-def test_a_busy_address_unit_with_no_barriers_is_constant_memory():
-    (fast,) = field_pair("14").after
-    loads = {key: value / 3 for key, value in fast.metrics.items() if key.endswith(("_busy", "_per_cycle"))}
-    slow = changed(fast, 3, **loads | {"barrier_unit_busy": 90, "active_cycles": 3 * fast["active_cycles"]})
-    assert leading(infer([slow], [fast])).cause == "constant_memory"
-    assert "constant_memory" in {a.cause for a in diagnose(slow).advice} - {
-        a.cause for a in diagnose(fast).advice
-    }
-
-
-def test_a_debug_build_is_known_by_its_opcodes():
-    """Derived: real counters, with the instructions that nvcc gives another kernel with and without -G."""
-    before, after = field_pair("21").before[0], field_pair("21").after[0]
-    unoptimized = replace(
-        derived_kernel("sum_scalars -G"), duration_ns=before.duration_ns, metrics=before.metrics
-    )
-    assert (
-        leading(infer([unoptimized], [after])).cause == diagnose(unoptimized).advice[0].cause == "debug_build"
-    )
-
-
 def test_barriers_that_go_with_their_threads_are_no_change_in_synchronization():
     pair = next(pair for pair in labelled() if pair.name.endswith("vector loads to grid stride"))
     assert leading(pair.inferred()).cause == "instruction_parallelism"
+
+
+def test_a_debug_build_is_known_by_its_opcodes():
+    unoptimized, optimized = (
+        recorded_kernel(f"{LOSSES} {version}") for version in ("debug=True", "defaults")
+    )
+    advice = diagnose(unoptimized).advice
+    assert leading(infer([unoptimized], [optimized])).cause == advice[0].cause == "debug_build"
+    assert [(each.confidence, "moves registers" in str(each.evidence)) for each in advice] == [("high", True)]

@@ -94,6 +94,7 @@ def test_a_details_page_is_placed_by_its_percentages():
 def test_rates_without_a_duration_give_the_same_point():
     gemm = kernel("04_after")
     rates = {key: value for key, value in gemm.metrics.items() if CATALOGUE[key].is_rate}
+    rates["sm_clock"] = 1e9 * gemm["elapsed_cycles"] / gemm.duration_ns  # of the replay that counted them
     timed, timeless = roofline(gemm), roofline(replace(gemm, duration_ns=None, metrics=rates))
     assert timeless.flops is None
     assert timeless.flops_per_second == pytest.approx(timed.flops_per_second, rel=0.001)

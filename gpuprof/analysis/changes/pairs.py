@@ -9,10 +9,15 @@ from typing import Literal
 
 from gpuprof.analysis.changes.explanation import Explanation
 from gpuprof.analysis.effect import Effect, combined
+from gpuprof.analysis.evidence import Evidence
 from gpuprof.analysis.instructions.change import CodeChange, code_change
 from gpuprof.analysis.kernels import MeasuredKernel
+from gpuprof.analysis.performance.facts import Facts
+from gpuprof.analysis.performance.mechanisms.layout import only_copies
 from gpuprof.analysis.performance.moved import MovedCounter
 from gpuprof.analysis.timing.estimate import Estimate, Verdict, logarithmic_mean
+from gpuprof.causes import Cause
+from gpuprof.libraries.kernels import only_rearranges
 from gpuprof.model import VariantResult
 
 # unpaired: only one run has it, and the other may only be incomplete.
@@ -118,18 +123,18 @@ class Sum:
 
     def causes(self) -> tuple[Effect, ...]:
         """The largest first. Each takes its evidence from the pair where it did most."""
-        parts: dict[str, list[tuple[float, Effect, Pair]]] = defaultdict(list)
+        parts: dict[str, list[tuple[Effect, Effect, Pair]]] = defaultdict(list)
         for pair in self.pairs if self.speedup else ():
             for effect in pair.explanation.effects:
-                parts[effect.cause].append((self._power(pair) * math.log(effect.factor), effect, pair))
+                parts[effect.cause].append((effect.to_the(self._power(pair)), effect, pair))
+            if copy := _lone_copy(pair, self.contribution(pair)):
+                parts[copy.cause].append((copy, copy, pair))
         effects = []
         for found in parts.values():
-            gain = sum(part[0] for part in found)
-            _, effect, pair = max(found, key=lambda part: part[0] * gain)
+            gain = sum(math.log(share.factor) for share, _, _ in found)
+            _, effect, pair = max(found, key=lambda part: math.log(part[0].factor) * gain)
             if len(self.pairs) > 1:
-                effect = replace(
-                    combined([e.to_the(self._power(p)) for _, e, p in found], effect), where=_place(pair)
-                )
+                effect = replace(combined([share for share, _, _ in found], effect), where=_place(pair))
             if abs(gain) >= _NEGLIGIBLE or effect.basis == "measured":
                 effects.append(effect)
         return tuple(sorted(effects, key=lambda effect: -abs(math.log(effect.factor))))
@@ -173,6 +178,16 @@ def by_range(pairs: Sequence[Pair], total: Total, shared_noise: float) -> tuple[
                 )
             )
     return tuple(changes)
+
+
+def _lone_copy(pair: Pair, factor: float) -> Effect | None:
+    """A library's copy or transpose that only one run has."""
+    side = pair.before if pair.kind == "removed" else pair.after if pair.kind == "added" else None
+    kernels = side.kernels if side and not side.variant else ()
+    if not (kernels and all(only_rearranges(k.name) and only_copies(Facts([k])) for k in kernels)):
+        return None
+    words = "Only one run has this kernel, which does nothing but copy or transpose."
+    return Effect(Cause.LAYOUT.value, factor, "inferred", Evidence(words), "medium", counted=factor)
 
 
 def _counts(pair: Pair, total: Total) -> bool:

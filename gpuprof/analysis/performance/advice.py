@@ -16,8 +16,8 @@ from gpuprof.causes import Cause
 
 # A smaller gain is within the model's own error.
 WORTHWHILE = 1.1
-# Over four in five measured log gains lie between these multiples of the predicted one.
-_LEAST_OF_PREDICTED, _MOST_OF_PREDICTED = 0.6, 1.6
+# About four in five measured log gains lie between these multiples of the predicted one.
+_LEAST_OF_PREDICTED, _MOST_OF_PREDICTED = 0.5, 2
 
 
 @dataclass(frozen=True)

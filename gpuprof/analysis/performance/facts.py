@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 from gpuprof.analysis.kernels import MeasuredKernel
-from gpuprof.analysis.performance.thresholds import CLEAR, LOOPING_LOADS, MOSTLY, WORTH_TILING
+from gpuprof.analysis.performance.thresholds import CLEAR, LOOPING_LOADS, MOSTLY, STRONG, WORTH_TILING
 from gpuprof.analysis.resources.flops import flops_of, thread_instructions
 from gpuprof.analysis.resources.occupancy import Occupancy, occupancy_of
 from gpuprof.analysis.resources.traffic import (
@@ -354,7 +354,9 @@ class Facts:
     @cached_property
     def repeats_global_loads(self) -> bool:
         """Whether the same data is loaded again and again, with little help from shared memory."""
-        return self.reuse > WORTH_TILING and self.shared_loads < MOSTLY * self.load_requests
+        # Reuse within a block hits in L1. What only L2 serves is shared between blocks, as in a gather.
+        within_blocks = not ratio(self.loaded_bytes, self.l2_bytes) < STRONG
+        return self.reuse > WORTH_TILING and within_blocks and self.shared_loads < MOSTLY * self.load_requests
 
     @cached_property
     def local_requests(self) -> float:
@@ -380,6 +382,11 @@ class Facts:
     @cached_property
     def l2_bytes(self) -> float:
         return self.summed(lambda kernel: bytes_at(kernel, "l2"))
+
+    @cached_property
+    def l2_read_bytes(self) -> float:
+        """L1 writes every stored sector through."""
+        return self.l2_bytes - SECTOR_BYTES * self.total("global_store_sectors")
 
     @cached_property
     def awaited_loads(self) -> float:
@@ -430,7 +437,9 @@ class Facts:
     @cached_property
     def operand_passes(self) -> float:
         """Cycles of L1 and shared memory that loading operands needs, even with perfect addressing."""
-        return self.total("ideal_shared_wavefronts") + self.loaded_bytes / LINE_BYTES
+        # A tile is read many times. What is read about as often as it is written, threads only exchange.
+        exchanged = self.shared_loads < STRONG * self.total("shared_stores")
+        return (0 if exchanged else self.total("ideal_shared_wavefronts")) + self.loaded_bytes / LINE_BYTES
 
     @cached_property
     def stages_tiles(self) -> bool:

@@ -12,7 +12,7 @@ from gpuprof.analysis.performance.account import Account, account_of, has_stalls
 from gpuprof.analysis.performance.apportion import apportion
 from gpuprof.analysis.performance.facts import Facts, or_none, ratio
 from gpuprof.analysis.performance.likeliest.guess import Guess, guess
-from gpuprof.analysis.performance.likeliest.model import Chances, fitted
+from gpuprof.analysis.performance.likeliest.model import fitted
 from gpuprof.analysis.performance.limits import Load
 from gpuprof.analysis.performance.mechanisms import MECHANISMS
 from gpuprof.analysis.performance.mechanisms.circumstances import work_ratio
@@ -55,13 +55,11 @@ class Inference:
         return collect_command(self.missing)
 
 
-def infer(
-    before: Sequence[MeasuredKernel], after: Sequence[MeasuredKernel], *, chances: Chances | None = None
-) -> Inference:
+def infer(before: Sequence[MeasuredKernel], after: Sequence[MeasuredKernel]) -> Inference:
     """Explains the change in the summed time of kernels that do the same job. Neither side may be empty."""
     old, new = Facts(before), Facts(after)
     speedup = or_none(ratio(old.time_ns, new.time_ns)) or None
-    found = _effects(old, new, chances) if speedup else []
+    found = _effects(old, new) if speedup else []
     effects = tuple(sorted(found, key=lambda effect: -abs(math.log(effect.factor))))
     return Inference(
         speedup,
@@ -74,7 +72,7 @@ def infer(
     )
 
 
-def _effects(old: Facts, new: Facts, chances: Chances | None) -> list[Effect]:
+def _effects(old: Facts, new: Facts) -> list[Effect]:
     total, partial, claims = math.log(old.time_ns / new.time_ns), is_partial(old, new), _claims(old, new)
     counted, unhidden = apportion(*_accounts(old, new), claims, _fewer_loads(old, new))
     counted = give_side_effects_to_roots(counted)
@@ -97,7 +95,7 @@ def _effects(old: Facts, new: Facts, chances: Chances | None) -> list[Effect]:
     other_gpu = any(claim.mechanism.cause == Cause.HARDWARE for claim in claims)
     if partial and not (leads or other_gpu) and rest * total > 0 and abs(rest) > _WORTH_A_GUESS:
         change = Change(old, new) if total > 0 else Change(new, old, better_came_first=True)
-        return _with_a_guess(effects, guess(change, chances or fitted()), rest)
+        return _with_a_guess(effects, guess(change, fitted()), rest)
     return effects
 
 

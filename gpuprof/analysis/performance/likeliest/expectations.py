@@ -165,7 +165,7 @@ NEEDS: dict[Cause, list[tuple[str, ...]]] = {
         ("had shared memory", "nothing busy", "L2 busy"),
     ],
     Cause.SYNCHRONIZATION: [("had shared memory", "waits at barriers", "waits for its writes")],
-    Cause.CACHE_LOCALITY: [("less DRAM", "less L2")],
+    Cause.CACHE_LOCALITY: [("less DRAM", "less L2"), ("more L2 hits", "more L1 hits")],
     Cause.FUSION: [("fewer launches",)],
     Cause.LESS_WORK: [("fewer instructions",), ("less SM",)],
     Cause.PROBLEM_SIZE: [("less SM",), ("fewer instructions",)],

@@ -11,7 +11,7 @@ from gpuprof.causes import Cause, label
 from gpuprof.metrics import CATALOGUE
 
 # Of the model's own likelihood. Below the first it is wrong more often than right.
-_WORTH_SAYING, _FAIRLY_SURE = 0.4, 0.75
+_WORTH_SAYING, _FAIRLY_SURE = 0.5, 0.8
 _RIVAL, _MOST_RIVALS = 0.05, 2
 _MOST_SIGNS = 3
 _NO_NEWS = ("same grid", "same registers", "same shared memory", "had shared memory", "far faster")

@@ -1,6 +1,7 @@
 """What even a short profile shows of a change. Each sign is there, or not, or unknown."""
 
 import math
+from dataclasses import replace
 
 from gpuprof.analysis.evidence import Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
@@ -53,6 +54,10 @@ def _busiest(kernel: Facts) -> float:
     return max(known) if len(known) > 1 else NAN
 
 
+def _fewer_misses(hit_rate: Quantity) -> Sign:
+    return replace(moves(hit_rate, CLEAR), measure=lambda c: c.drop(lambda k: 1 - min(hit_rate(k), 1)))
+
+
 SIGNS = {
     "less DRAM": moves(_DRAM, CLEAR),
     "far less DRAM": moves(_DRAM, 2 * CLEAR),
@@ -69,6 +74,8 @@ SIGNS = {
         math.inf,
         lambda c: Evidence("L1's busy time {}, far more than the SMs'", c.moved(_L1)),
     ),
+    "more L2 hits": _fewer_misses(q.L2_HIT_RATE),
+    "more L1 hits": _fewer_misses(q.L1_HIT_RATE),
     "far faster": moves(_TIME, _FAR * CLEAR),
     "less of all traffic": together("L2 and L1", (_DRAM, _L2, _L1), 2, lambda _: SLIGHT),
     "less of everything": together(

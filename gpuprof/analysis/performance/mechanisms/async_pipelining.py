@@ -6,7 +6,7 @@ from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import ISSUE_TERMS, OPERAND_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, STRONG, TAKEN_UP, steady
+from gpuprof.analysis.performance.thresholds import CLEAR, LEADING_STALL, MOSTLY, TAKEN_UP, steady
 from gpuprof.causes import Cause
 
 _OVERLAPPED = (Term.MEMORY_WAIT, Term.BARRIERS)
@@ -14,7 +14,6 @@ _OVERLAPPED = (Term.MEMORY_WAIT, Term.BARRIERS)
 # store and its addressing. Neither is worth more than a third of a loop's work.
 _SMOOTHER = cut(1.5, *ISSUE_TERMS, *OPERAND_TERMS, Term.ALU)
 _STAGES = 5  # four tiles in flight beside the one in use
-_WORTH_HIDING = 0.1  # of warp time
 _ANOTHER_BUFFER = 1.3  # a fourth stage after three adds a third; padding adds far less
 _SINGLED_OUT = 1.3  # how much more than the other waits the wait for global memory must fall
 
@@ -27,13 +26,15 @@ class AsyncPipelining(Mechanism):
     order = 120
     hides_latency = True
     brings = (Cause.INSTRUCTION_PARALLELISM, Cause.SYNCHRONIZATION, Cause.CHEAPER_MATH)
-    costs = (*brings, Cause.OCCUPANCY, Cause.DIVERGENCE)
+    costs = brings
     needs = ("stall_long_scoreboard", "global_load_requests", "shared_stores")
     shown_by = (q.ASYNC_LOADS,)
     located_by = "stall_samples"
 
     def advise(self, kernel: Facts) -> Remedy | None:
-        if not (kernel.stages_tiles and q.MEMORY_STALLS(kernel) > _WORTH_HIDING) or kernel.loads_mostly_async:
+        if kernel.loads_mostly_async:
+            return _advise_more_stages(kernel)
+        if not kernel.stages_tiles:
             return None
         has_async_copies = kernel.main["async_copies"] is not None
         means = "with cp.async or TMA into a ring of buffers" if has_async_copies else "into a second buffer"
@@ -70,11 +71,19 @@ class AsyncPipelining(Mechanism):
         # Other causes shorten every wait alike. Prefetching shortens the wait for global memory alone.
         others = change.fall(lambda k: k.stall_cycles("short_scoreboard") + k.stall_cycles("wait"))
         alone = change.fall(lambda k: k.stall_cycles("long_scoreboard")) > _SINGLED_OUT * max(others, 1)
-        same_warps = steady(change.rise(lambda k: k.mean("achieved_occupancy")), STRONG)
-        if not (same_accesses and alone and same_warps) or change.worse.loads_mostly_bulk:
+        if not (same_accesses and alone):
             return None
         evidence = listed(Evidence("The same tiles pass through shared memory"), _waits(change))
         return Claim(self, evidence, owns=(Term.MEMORY_WAIT,), confidence="low")
+
+
+def _advise_more_stages(kernel: Facts) -> Remedy | None:
+    """Where each SM has room for twice the blocks that it gets, it has room for twice their buffers."""
+    if kernel.loads_mostly_bulk or not (kernel.waves < MOSTLY and q.MEMORY_STALLS(kernel) > LEADING_STALL):
+        return None
+    words = "Tiles are copied asynchronously, yet warps wait for them {} of the time."
+    change = "Keep more tiles in flight: there is shared memory for more stages."
+    return Remedy(cut(_STAGES, *_OVERLAPPED), Evidence(words, q.MEMORY_STALLS.of(kernel)), change, "medium")
 
 
 def _waits(change: Change) -> Evidence:

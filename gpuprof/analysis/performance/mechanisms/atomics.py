@@ -37,7 +37,6 @@ class Atomics(Mechanism):
         Cause.CHEAPER_MATH,
         Cause.COALESCING,
         Cause.DIVERGENCE,
-        Cause.GRID_SIZE,
         Cause.INSTRUCTION_PARALLELISM,
         Cause.SHARED_MEMORY_TILING,
         Cause.SYNCHRONIZATION,
@@ -71,8 +70,7 @@ class Atomics(Mechanism):
                 if change.fall(quantity) > STRONG:
                     return Claim(self, Evidence(words, change.moved(quantity)), owns=_TERMS)
         fewer = change.fall(lambda k: k.atomic_sectors + _SHARED_ATOMICS(k))
-        spread = change.fall(q.SHARED_WAVEFRONTS)
-        if not (shared_atomics_dominate(change.worse) and (fewer > STRONG or spread > STRONG)):
+        if not (shared_atomics_dominate(change.worse) and fewer > STRONG):
             return None
         evidence = listed(
             Evidence("Shared-memory atomics {}", change.moved(_SHARED_ATOMICS)),

@@ -50,7 +50,7 @@ class BankConflicts(Mechanism):
 
     def explain(self, change: Change) -> Claim | None:
         gain = change.drop(_EXCESS)
-        if not gain > SLIGHT or change.fall(lambda k: k.shared_passes * (1 - 1 / _EXCESS(k))) < CLEAR:
+        if not gain > SLIGHT:
             return None
         # Global loads and stores queue behind the replays, in the same pipe.
         queue = without(_conflict_share_of_l1(change.worse) * change.worse.busy("l1"))

@@ -30,7 +30,6 @@ class CacheLocality(Mechanism):
     as_loss = "worse cache locality"
     order = 190
     brings = (Cause.INSTRUCTION_PARALLELISM,)
-    costs = (*brings, Cause.CHEAPER_MATH, Cause.LAUNCH_OVERHEAD, Cause.GRID_SIZE)
     needs = ("dram_read_bytes", "dram_write_bytes", "l2_sm_sectors", *ACCESS_METRICS)
     shown_by = (q.DRAM_BYTES, q.L2_HIT_RATE)
 
@@ -40,9 +39,11 @@ class CacheLocality(Mechanism):
         read = kernel.dram_read_bytes
         reuse = ratio(kernel.l2_bytes - kernel.stored_bytes, read)
         overflows = read / kernel.launches > _OVERFLOWING * cache
-        # Scattered accesses and spills also pass through L2 several times.
-        other_waste = kernel.sector_excess > CLEAR or kernel.local_requests > 0
-        if other_waste or not (reuse > CLEAR and overflows and kernel.busy("dram") > _DRAM_IN_THE_WAY):
+        # A gather reads whole sectors for its few bytes, and each again if L2 has lost it.
+        if kernel.sector_excess > CLEAR:
+            reuse = ratio(read, kernel.loaded_bytes)
+        spills = kernel.local_requests > 0  # which also pass through L2 several times
+        if spills or not (reuse > CLEAR and overflows and kernel.busy("dram") > _DRAM_IN_THE_WAY):
             return None
         return Remedy(
             cut(without(_AVOIDABLE * ratio(read, kernel.dram_bytes)), *_TERMS),

@@ -12,9 +12,8 @@ from gpuprof.causes import Cause
 # A correctly rounded sine, exponential or division wraps about this many instructions around each
 # special function or conversion that it uses. The intrinsics need one or two.
 _INSTRUCTIONS_PER_PRECISE_FUNCTION = 12
-# Special functions as a share of the instructions. With fewer there is little to gain. With more there is no
-# room for anything to be wrapped around them: they are intrinsics.
-_FEWEST_FUNCTIONS, _MOST_FUNCTIONS = 0.005, 1 / 6
+# Of the instructions. With more special functions, nothing is wrapped around them: they are intrinsics.
+_MOST_FUNCTIONS = 1 / 6
 _INSTRUCTIONS_PER_ACCESS = 3  # the access and its address, which cheaper math leaves alone
 _MOST_REMOVABLE = 0.8  # of the arithmetic
 _FEWER_FUNCTIONS = 1.5  # precise versions also convert, to reduce the argument's range
@@ -32,13 +31,12 @@ class CheaperMath(Mechanism):
     as_loss = "costlier math"
     order = 160
     brings = (Cause.INSTRUCTION_PARALLELISM, Cause.DIVERGENCE)
-    costs = (Cause.INSTRUCTION_PARALLELISM,)
     needs = ("instructions", "active_lanes", "special_busy", "shared_loads", "shared_stores")
     shown_by = (q.INSTRUCTIONS,)
 
     def advise(self, kernel: Facts) -> Remedy | None:
         share = ratio(kernel.special_functions, kernel.instructions)
-        if not _FEWEST_FUNCTIONS < share < _MOST_FUNCTIONS or kernel.tensor_share > 0:
+        if not 0 < share < _MOST_FUNCTIONS or kernel.tensor_share > 0:
             return None
         arithmetic = 1 - ratio(_INSTRUCTIONS_PER_ACCESS * kernel.memory_instructions, kernel.instructions)
         removable = min(share * _INSTRUCTIONS_PER_PRECISE_FUNCTION, _MOST_REMOVABLE * arithmetic)
@@ -72,5 +70,6 @@ class CheaperMath(Mechanism):
             listed(*clauses),
             cut(gain, *INSTRUCTION_TERMS, Term.FP64) | cut(special, Term.SPECIAL, Term.SHARED_WAIT),
             (*FMA_TERMS, Term.ALU) if gain > CLEAR else (),
-            "high" if same_accesses and gain > CLEAR else "medium",
+            # Fewer instructions alone could also come of another algorithm.
+            "high" if same_accesses and gain > CLEAR and fewer_functions else "medium",
         )

@@ -39,6 +39,8 @@ def work_ratio(change: Change) -> float:
     # A few more FLOPs with no more data are only another way to share out the same problem.
     if steady(size, _SAME) or (steady(size) and steady(traffic, _SAME)):
         return 1
+    if change.has_the_same_data:  # so the same result, with less work
+        return 1
     return size if same_code_at_any_size(change.worse, change.better) or _both_scale(change, size) else 1
 
 

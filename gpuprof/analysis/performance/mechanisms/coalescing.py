@@ -16,7 +16,7 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
 )
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import MEMORY_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING
+from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING, SCATTERED
 from gpuprof.analysis.resources.traffic import SECTORS_PER_LINE
 from gpuprof.causes import Cause
 
@@ -40,7 +40,7 @@ class Coalescing(Mechanism):
     as_loss = "worse coalescing of global memory accesses"
     order = 130
     brings = (Cause.CACHE_LOCALITY, Cause.INSTRUCTION_PARALLELISM)
-    costs = (*brings, Cause.SYNCHRONIZATION, Cause.CHEAPER_MATH)
+    costs = (Cause.SYNCHRONIZATION, Cause.CHEAPER_MATH)
     needs = ("global_sectors", *ACCESS_METRICS)
     shown_by = (q.SECTOR_EXCESS, q.GLOBAL_SECTORS)
     located_by = "excess_global_sectors"
@@ -70,7 +70,9 @@ class Coalescing(Mechanism):
     def explain(self, change: Change) -> Claim | None:
         if math.isnan(change.worse.sector_excess + change.better.sector_excess):
             return self._explain_by_requests(change)
-        gain = change.drop(_overall_excess)
+        gain = change.drop(_overall_excess) / change.sectors_saved_by_widening
+        if change.replaces_its_loads:
+            gain = change.drop(_overall_excess) if change.worse.sector_excess > SCATTERED else 1
         if not gain > CLEAR:
             return None
         return Claim(self, Evidence("Global sectors {}.", change.moved(q.SECTOR_EXCESS)), cut(gain, *_TERMS))

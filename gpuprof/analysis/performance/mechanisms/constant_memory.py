@@ -1,11 +1,13 @@
 """Threads that read different addresses of constant memory, which serves one address at a time."""
 
 from gpuprof.analysis.evidence import Evidence, Unit
-from gpuprof.analysis.performance.facts import Facts
+from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.quantities import Quantity
-from gpuprof.analysis.performance.terms import Term
-from gpuprof.analysis.performance.thresholds import STRONG
+from gpuprof.analysis.performance.terms import ISSUE_TERMS, OPERAND_TERMS, Term
+from gpuprof.analysis.performance.thresholds import SLIGHT, STRONG, steady
+from gpuprof.analysis.resources.traffic import SECTOR_BYTES
 from gpuprof.causes import Cause
 
 _BUSY_UNIT = 0.4  # of the peak of the unit that replays such loads
@@ -23,7 +25,7 @@ class ConstantMemory(Mechanism):
     as_gain = as_loss = "the change in the use of constant memory"
     order = 145
     brings = (Cause.INSTRUCTION_PARALLELISM, Cause.SYNCHRONIZATION, Cause.CHEAPER_MATH)
-    costs = (*brings, Cause.BANK_CONFLICTS, Cause.COALESCING)
+    costs = brings
 
     def advise(self, kernel: Facts) -> Remedy | None:
         if not _replays_constant_loads(kernel):
@@ -42,11 +44,24 @@ class ConstantMemory(Mechanism):
     def explain(self, change: Change) -> Claim | None:
         fewer = change.fall(lambda k: k.pipe_cycles("barrier_unit"))
         if not (_replays_constant_loads(change.worse) and fewer > 2 * STRONG):
-            return None
+            return self._explain_broadcasts(change)
         evidence = Evidence(
             "With no barriers, the load of the unit for indexed constant loads {}.", change.moved(_UNIT_LOAD)
         )
         return Claim(self, evidence, owns=(*_TERMS, Term.EXECUTION), confidence="medium")
+
+    def _explain_broadcasts(self, change: Change) -> Claim | None:
+        """An operand in constant memory needs no load at all."""
+        worse, better = change.worse, change.better
+        gone = worse.load_requests - better.load_requests
+        one_address = steady(ratio(worse.loaded_bytes - better.loaded_bytes, gone * SECTOR_BYTES), SLIGHT)
+        others = (first_known(change.fall(count), 1) for count in (q.THREADS, q.SHARED_LOADS, q.FLOPS))
+        same_rest = worse.flops > 0 and all(steady(other, SLIGHT) for other in others)
+        if not (one_address and same_rest and change.fall(lambda k: k.load_requests) > STRONG):
+            return None
+        words = "Global requests {}, and those that went read one sector a warp. Registers look alike."
+        terms = (*OPERAND_TERMS, *ISSUE_TERMS, Term.MEMORY_WAIT)
+        return Claim(self, Evidence(words, change.moved(q.GLOBAL_REQUESTS)), owns=terms, confidence="low")
 
 
 def _replays_constant_loads(kernel: Facts) -> bool:

@@ -1,15 +1,18 @@
 """Device code that was compiled without optimization, as by nvcc -G."""
 
-from gpuprof.analysis.evidence import Evidence
+from gpuprof.analysis.evidence import Amount, Evidence, Unit, joined
 from gpuprof.analysis.instructions.opcodes import opcode_facts
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
-from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, WAIT_TERMS, WORK_TERMS
-from gpuprof.analysis.performance.thresholds import steady
+from gpuprof.analysis.performance.terms import WORK_TERMS, Term
+from gpuprof.analysis.performance.thresholds import STRONG
 from gpuprof.causes import Cause
 
-_BLOAT = 5  # times the instructions: nothing is inlined, unrolled or kept in its register
+_BLOAT = 10  # times the instructions: nothing is inlined, unrolled or kept in its register
+# Cycles. A scheduled instruction waits at most for the one before, 4 to 6 cycles. With -G it waits about 14.
+_UNSCHEDULED = 9
+_IN_USE = 0.1  # of a pipe's peak
 
 
 class DebugBuild(Mechanism):
@@ -22,32 +25,31 @@ class DebugBuild(Mechanism):
         return not (other.is_circumstance or other.order <= self.order)
 
     def advise(self, kernel: Facts) -> Remedy | None:
-        if not _is_unoptimized(kernel):
+        if not (sign := _sign_of_no_optimizer(kernel)):
             return None
         return Remedy(
-            cut(_BLOAT, *INSTRUCTION_TERMS, *WAIT_TERMS),
-            Evidence("The code moves registers to themselves, which any optimizer removes."),
+            cut(_BLOAT, *(term for term in WORK_TERMS if term != Term.DRAM)),
+            sign,
             "Compile without -G. For source lines in a profile, -lineinfo is enough.",
+            "high" if opcode_facts(kernel.main) else "medium",
         )
 
     def explain(self, change: Change) -> Claim | None:
-        fewer, moved = change.fall(q.INSTRUCTIONS), change.moved(q.INSTRUCTIONS)
-        if (unoptimized := _is_unoptimized(change.worse)) is not None:
-            if not unoptimized or _is_unoptimized(change.better):
-                return None
-            return Claim(
-                self, Evidence("Instructions {}: one version is unoptimized.", moved), owns=WORK_TERMS
-            )
-        # Cheaper math changes the FLOPs or the special functions, and an optimizer leaves both as they are.
-        counts = (q.FLOPS, q.THREADS, q.GLOBAL_BYTES, q.BYTES_PER_REQUEST, q.LANES, q.FLOPS_PER_LOAD)
-        same_work = all(steady(change.fall(count)) for count in counts)
-        if not (fewer > _BLOAT and same_work and not change.fall(lambda k: k.special_functions) > _BLOAT):
+        sign = _sign_of_no_optimizer(change.worse)
+        if not sign or _sign_of_no_optimizer(change.better) or not change.fall(q.INSTRUCTIONS) > STRONG:
             return None
-        evidence = Evidence("For the same FLOPs and accesses, instructions {}.", moved)
-        return Claim(self, evidence, owns=WORK_TERMS, confidence="low")
+        moved = Evidence("Instructions {}: one version is unoptimized.", change.moved(q.INSTRUCTIONS))
+        return Claim(self, joined(moved, sign), owns=WORK_TERMS)
 
 
-def _is_unoptimized(kernel: Facts) -> bool | None:
-    """None without its instructions."""
-    opcodes = opcode_facts(kernel.main)
-    return None if opcodes is None else "debug_build" in opcodes.signs
+def _sign_of_no_optimizer(kernel: Facts) -> Evidence | None:
+    if opcodes := opcode_facts(kernel.main):
+        words = "The code moves registers to themselves, which any optimizer removes."
+        return Evidence(words) if "debug_build" in opcodes.signs else None
+    # Matrix instructions, and FP64 on a slow pipe, have long fixed stalls in any build.
+    has_slow_pipes = kernel.busy("tensor") > _IN_USE or kernel.busy("fp64") > _IN_USE
+    stall = kernel.mean("stall_wait")
+    if has_slow_pipes or not stall > _UNSCHEDULED:
+        return None
+    words = "Each instruction is followed by a fixed stall of {} cycles, as in unscheduled code."
+    return Evidence(words, Amount("Fixed stall for each instruction", stall, Unit.NUMBER))

@@ -21,7 +21,6 @@ class Divergence(Mechanism):
     as_optimization = "removing divergence"
     order = 180
     brings = (Cause.INSTRUCTION_PARALLELISM,)
-    costs = (Cause.COALESCING, Cause.CHEAPER_MATH)
     needs = ("active_lanes", "instructions")
     shown_by = (q.LANES,)
 

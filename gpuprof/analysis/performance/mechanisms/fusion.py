@@ -19,13 +19,15 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     cut,
     without,
 )
-from gpuprof.analysis.performance.terms import CLAIMABLE_TERMS, OPERAND_TERMS, Term
+from gpuprof.analysis.performance.terms import CLAIMABLE_TERMS, INSTRUCTION_TERMS, OPERAND_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRONG
 from gpuprof.causes import Cause
+from gpuprof.devices import WARP_SIZE
 
 # What a kernel writes against what the next one reads, if it feeds it. The next may have other inputs too.
 _LEAST_HANDED_ON, _MOST_HANDED_ON = 0.2, 1.1
-_LEAST_PART = 0.1  # of the time
+_LEAST_PART, _LEAST_OF_SAVING = 0.1, 0.25  # of the time, and of the time saved
+_ARITHMETIC = [f"{kind}{operation}" for kind in "fdh" for operation in ("add", "mul", "fma")]
 _LIGHT_REUSE = 2  # a kernel that loads each byte less often than this has no tiles to stand in the way
 
 
@@ -38,6 +40,8 @@ class Fusion(Mechanism):
 
     def is_root_of(self, other: Mechanism, *, gain: bool) -> bool:
         # A fused kernel is a new kernel, and differs from the sum of the old ones in every other way too.
+        if gain and other.cause == Cause.OCCUPANCY:
+            return False  # fusing takes registers and shared memory, and frees none
         return not (
             other.is_circumstance
             or other.cause in (self.cause, Cause.LAYOUT, Cause.TENSOR_CORES, Cause.PRECISION)
@@ -50,9 +54,8 @@ class Fusion(Mechanism):
         worse = change.worse
         # A fill or a counter beside the main kernel hands nothing on.
         beside = 1 - (worse.main.total_ns or 0) / worse.time_ns if len(worse.kernels) > 1 else 1
-        if not (
-            worse.launches > change.better.launches and has_less_traffic(change) and beside > _LEAST_PART
-        ):
+        matters = beside > max(_LEAST_PART, _LEAST_OF_SAVING * (1 - change.better.time_ns / worse.time_ns))
+        if not (worse.launches > change.better.launches and has_less_traffic(change) and matters):
             return None
         traffic = Evidence("DRAM traffic {}", change.moved(q.DRAM_BYTES))
         if change.fall(q.STORED_BYTES) > CLEAR and not change.fall(q.DRAM_BYTES) > CLEAR:
@@ -129,7 +132,10 @@ def _kept_in_registers(kernel: Facts, traffic: float) -> Cuts:
     of_accesses = ratio(traffic, traffic_of(kernel))
     cuts = cut(without(of_dram), Term.DRAM)
     cuts |= cut(without(of_accesses), Term.L2, Term.BLOCK_STARTS, Term.MEMORY_WAIT, Term.UNSEEN)
-    if not kernel.loads_mostly_shared:
+    if not (kernel.loads_mostly_shared or kernel.tensor_share):
+        arithmetic = kernel.operations(*_ARITHMETIC) / WARP_SIZE + kernel.special_functions
+        addressing = 1 - ratio(arithmetic, kernel.instructions)
+        cuts |= cut(without(min(of_accesses, 1) * addressing), *INSTRUCTION_TERMS)
         cuts |= cut(without(of_accesses), *OPERAND_TERMS, Term.BARRIER_UNIT)
     elif (staged := ratio(kernel.shared_passes, kernel.l1_cycles)) < 1:
         cuts |= cut(without(min(of_accesses, 1) * (1 - staged)), Term.L1)  # shared memory keeps its cycles

@@ -6,11 +6,12 @@ from gpuprof.analysis.evidence import Amount, Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
 from gpuprof.analysis.performance.limits import LIMITING
+from gpuprof.analysis.performance.mechanisms.load_balance import is_uneven
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.mechanisms.occupancy import ResidentWarps
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import Term
-from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, MOSTLY, SLIGHT, STRONG
+from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, SLIGHT, STRONG
 from gpuprof.causes import Cause
 
 # What a full grid reaches, as launches start and end: the share of SMs at work, and of their room in use.
@@ -28,17 +29,18 @@ class GridSize(Mechanism):
     as_loss = "a grid that suits the GPU less"
     order = 210
     brings = (Cause.INSTRUCTION_PARALLELISM,)
-    costs = (*brings, Cause.CACHE_LOCALITY, Cause.CHEAPER_MATH, Cause.SYNCHRONIZATION, Cause.ATOMICS)
     needs = (*ResidentWarps.needs, "active_cycles", "elapsed_cycles")
     shown_by = (q.SMS_AT_WORK, q.THREADS)
 
     def advise(self, kernel: Facts) -> Remedy | None:
         waves = kernel.waves
-        if _starts_limit(kernel) and kernel.room > MOSTLY:
+        if _starts_limit(kernel):
             return _advise_fewer_blocks(kernel)
         if not waves < FEW_WAVES:
             return None
         idle = ratio(_BEST_ACTIVITY, kernel.active_share)
+        if is_uneven(kernel):
+            return None  # more blocks of the same kind would not shorten the longest
         thin = ratio(_BEST_FILL * kernel.room, q.ACHIEVED_OCCUPANCY(kernel))
         blocks, sms = q.BLOCKS.of(kernel), q.SMS.of(kernel)
         if kernel.blocks < kernel.sm_count / CLEAR:
@@ -69,11 +71,15 @@ class GridSize(Mechanism):
     def explain(self, change: Change) -> Claim | None:
         worse = change.worse
         fewer = change.fall(lambda k: k.blocks_started)
-        same_accesses = change.fall(lambda k: k.pipe_cycles("load_store")) < STRONG  # or else they widened
+        # Wider accesses need fewer blocks too.
+        wider = (
+            change.widening
+            if worse.global_requests > 0
+            else change.fall(lambda k: k.pipe_cycles("load_store"))
+        )
         if (
             _starts_limit(worse)
-            and fewer > STRONG
-            and same_accesses
+            and fewer > STRONG * max(wider, 1)
             and not change.rise(lambda k: k.room) > SLIGHT
         ):
             evidence = Evidence(
@@ -84,12 +90,11 @@ class GridSize(Mechanism):
         if not worse.waves < FEW_WAVES:
             return None
         more_blocks = worse.waves < 1 and change.rise(lambda k: k.supply) > SLIGHT
-        more_sms = worse.blocks < worse.sm_count and change.rise(q.BLOCKS) > SLIGHT
         fuller = worse.waves > 1 and change.rise(_wave_fill) > SLIGHT
         evened = change.rise(q.SMS_AT_WORK) > CLEAR and worse.blocks != change.better.blocks
-        if not (more_blocks or more_sms or fuller or evened):
+        if not (more_blocks or fuller or evened):
             return None
-        most = math.inf if more_blocks or more_sms else change.rise(_wave_fill)
+        most = math.inf if more_blocks else change.rise(_wave_fill)
         return Claim(
             self,
             listed(

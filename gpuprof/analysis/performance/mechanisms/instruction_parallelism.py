@@ -41,7 +41,6 @@ class InstructionParallelism(Mechanism):
     as_loss = "less independent work in flight"
     order = 220
     hides_latency = True
-    costs = (Cause.OCCUPANCY, Cause.GRID_SIZE)
     needs = ("warp_cycles_per_instruction", *(f"stall_{state}" for state in _WAITED_FOR))
     located_by = "stall_samples"
 
@@ -112,6 +111,11 @@ def is_coarsened(change: Change) -> bool:
 
 
 def _advise_more_loads(kernel: Facts) -> Remedy | None:
+    if math.isnan(kernel.load_requests):
+        words = "Warps wait for global memory {} of the time, as when few loads are in flight."
+        change = "Keep more bytes in flight: load 16 at a time, and issue several loads before using any."
+        evidence = Evidence(words, q.MEMORY_STALLS.of(kernel))
+        return Remedy(cut(_COARSENING_GAIN, Term.MEMORY_WAIT, Term.UNSEEN), evidence, change, "low")
     wait = ratio(kernel.stall_cycles("long_scoreboard"), kernel.load_requests)
     overlapped = kernel.architecture.memory_latency_cycles / _MOST_IN_FLIGHT  # each load's share of the wait
     if not overlapped < wait < math.inf or kernel.stages_tiles or kernel.loads_mostly_async:

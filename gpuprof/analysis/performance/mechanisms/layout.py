@@ -39,7 +39,7 @@ class Layout(Mechanism):
         return not (other.is_circumstance or other.cause in (self.cause, Cause.TENSOR_CORES, Cause.PRECISION))
 
     def advise_sequence(self, kernels: Sequence[Facts]) -> Iterable[SequenceRemedy]:
-        copies = [kernel for kernel in kernels if only_rearranges(kernel.main.name) and _copies(kernel)]
+        copies = [kernel for kernel in kernels if only_rearranges(kernel.main.name) and only_copies(kernel)]
         if copies and len(copies) < len(kernels):
             time = Amount("Time", sum(kernel.time_ns for kernel in copies), Unit.NANOSECONDS)
             yield SequenceRemedy(
@@ -60,7 +60,7 @@ class Layout(Mechanism):
         )
 
 
-def _copies(kernel: Facts) -> bool:
+def only_copies(kernel: Facts) -> bool:
     """A user's kernel with no FLOPs may still compute, so it counts only if it also reorders."""
     reorders = kernel.flops == 0 and (kernel.sector_excess > STRONG or kernel.shared_passes > 0)
     # A cast has the same name as a copy.
@@ -70,7 +70,7 @@ def _copies(kernel: Facts) -> bool:
 
 def _time_in_copies(facts: Facts) -> float:
     """Beside a kernel that does something else."""
-    copies = [kernel for kernel in facts.kernels if _copies(Facts([kernel]))]
+    copies = [kernel for kernel in facts.kernels if only_copies(Facts([kernel]))]
     return sum(kernel.total_ns or 0 for kernel in copies) if len(copies) < len(facts.kernels) else 0
 
 

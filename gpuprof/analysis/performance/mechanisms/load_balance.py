@@ -4,7 +4,7 @@ import math
 
 from gpuprof.analysis.evidence import Evidence
 from gpuprof.analysis.performance import quantities as q
-from gpuprof.analysis.performance.facts import NAN, Facts, ratio
+from gpuprof.analysis.performance.facts import NAN, Facts, first_known, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     Change,
     Claim,
@@ -24,7 +24,7 @@ from gpuprof.analysis.performance.thresholds import (
 from gpuprof.causes import Cause
 
 _EVEN = 0.85  # the share of SMs that a grid of equal blocks keeps at work
-_UNEVEN = 0.6
+_UNEVEN = 0.7
 _LONG = 10  # times a launch's fixed cost
 _CAUTIOUS_GAIN = 3  # the longest piece of work may not split further
 
@@ -33,12 +33,12 @@ class LoadBalance(Mechanism):
     cause = Cause.LOAD_BALANCE
     as_gain, as_loss = "spreading the work more evenly", "spreading the work less evenly"
     order = 195
-    brings = (Cause.INSTRUCTION_PARALLELISM, Cause.GRID_SIZE, Cause.SYNCHRONIZATION)
-    costs = (*brings, Cause.CHEAPER_MATH, Cause.ATOMICS, Cause.CACHE_LOCALITY)
+    brings = (Cause.GRID_SIZE,)
+    costs = (Cause.CHEAPER_MATH,)
     shown_by = (q.SMS_AT_WORK, q.ACHIEVED_OCCUPANCY)
 
     def advise(self, kernel: Facts) -> Remedy | None:
-        if not _is_uneven(kernel):
+        if not is_uneven(kernel):
             return None
         gain = min(_EVEN / _at_work(kernel), _CAUTIOUS_GAIN)
         idle = min(1 / kernel.active_share, gain)
@@ -53,8 +53,8 @@ class LoadBalance(Mechanism):
         )
 
     def explain(self, change: Change) -> Claim | None:
-        same_work = steady(change.fall(q.INSTRUCTIONS), 2 * STRONG)
-        if not (_is_uneven(change.worse) and change.rise(q.SMS_AT_WORK) > CLEAR and same_work):
+        same_work = steady(first_known(change.fall(q.INSTRUCTIONS), 1), 2 * STRONG)
+        if not (is_uneven(change.worse) and change.rise(q.SMS_AT_WORK) > CLEAR and same_work):
             return None
         evidence = Evidence(
             "With enough blocks for every SM, the share of SMs at work {}.", change.moved(q.SMS_AT_WORK)
@@ -74,7 +74,7 @@ def _at_work(kernel: Facts) -> float:
     return kernel.active_share * math.ceil(rounds) / rounds if 1 <= rounds < math.inf else NAN
 
 
-def _is_uneven(kernel: Facts) -> bool:
+def is_uneven(kernel: Facts) -> bool:
     """A short kernel's SMs idle as it starts and ends, and a last wave may be nearly empty."""
     is_long = q.LAUNCH_TIME(kernel) > _LONG * kernel.architecture.launch_ns
     has_tail = (

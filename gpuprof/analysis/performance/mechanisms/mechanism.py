@@ -6,9 +6,10 @@ from typing import ClassVar
 
 from gpuprof.analysis.evidence import Confidence, Evidence, Movement
 from gpuprof.analysis.performance.account import Cuts
-from gpuprof.analysis.performance.facts import Facts, ratio
+from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.quantities import Formula, Quantity
 from gpuprof.analysis.performance.terms import Term
+from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, WORTH_TILING, steady
 from gpuprof.analysis.resources.hot_lines import Waste
 from gpuprof.causes import Cause
 
@@ -80,6 +81,32 @@ class Change:
 
     def rise(self, rate: Formula) -> float:
         return ratio(rate(self.better), rate(self.worse))
+
+    @property
+    def widening(self) -> float:
+        """How many of a thread's global accesses became one."""
+        wider = self.rise(lambda k: k.bytes_per_request / k.warp_threads)
+        return max(min(wider, self.fall(lambda k: k.global_requests)), 1) if wider > 0 else 1
+
+    @property
+    def sectors_saved_by_widening(self) -> float:
+        """Narrow accesses side by side touch one sector again and again, but L1 serves the repeats. Where
+        L2 had to serve them, the accesses were scattered."""
+        in_l2 = first_known(self.fall(lambda k: k.l2_read_bytes), 1)
+        in_l1 = first_known(self.drop(lambda k: k.sector_excess), 1) / max(in_l2, 1)
+        return max(min(in_l1, self.widening), 1)
+
+    @property
+    def replaces_its_loads(self) -> bool:
+        """Whether most global loads became shared ones. Those that fill the tile have another shape."""
+        more_shared = self.rise(lambda k: k.shared_loads) > CLEAR
+        return more_shared and self.fall(lambda k: k.loaded_bytes) > WORTH_TILING
+
+    @property
+    def has_the_same_data(self) -> bool:
+        """Whether both read as much from DRAM, and write as much."""
+        read, written = self.drop(lambda k: k.dram_read_bytes), self.drop(lambda k: k.stored_bytes)
+        return steady(read, SLIGHT) and steady(written, SLIGHT)
 
     def in_order(self) -> tuple[Facts, Facts]:
         return (self.better, self.worse) if self.better_came_first else (self.worse, self.better)

@@ -3,10 +3,11 @@
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, joined
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
+from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import SM_TERMS, WAIT_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, SLIGHT, TILED_FLOPS_PER_LOAD
+from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, SLIGHT
 from gpuprof.analysis.resources.occupancy_tuning import next_block
 from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
@@ -26,7 +27,7 @@ class ResidentWarps(Mechanism):
     as_gain = as_optimization = "higher occupancy"
     as_loss = "lower occupancy"
     order = 200
-    costs = (Cause.INSTRUCTION_PARALLELISM, Cause.CACHE_LOCALITY, Cause.SYNCHRONIZATION, Cause.GRID_SIZE)
+    costs = (Cause.SYNCHRONIZATION,)
     needs = ("achieved_occupancy", "registers", "static_shared_bytes", "dynamic_shared_bytes", "sm_count")
     shown_by = (q.ACHIEVED_OCCUPANCY,)
 
@@ -36,8 +37,7 @@ class ResidentWarps(Mechanism):
         found, gain = kernel.occupancy, ratio(min(kernel.supply, 1), kernel.room)
         if not (found and gain > CLEAR):
             return None
-        tiled = kernel.flops_per_load > TILED_FLOPS_PER_LOAD and kernel.stages_tiles
-        if kernel.works_mostly_on_tensor_cores or tiled:
+        if kernel.works_mostly_on_tensor_cores:
             return None  # its registers and shared memory hold tiles, which are worth more than warps
         evidence = Evidence(
             "With {}, an SM holds {} of its {} warps, too few to hide their waits.",
@@ -70,6 +70,8 @@ class ResidentWarps(Mechanism):
             return None  # warps added to a block there only start copies
         # Large blocks free their room only when their last warp ends, and tiny ones start too slowly.
         resized = change.rise(q.BLOCK_THREADS) != 1 and worse.waves > FEW_WAVES
+        if worse.block_start_load > LIMITING and not more_room:
+            return None  # the grid has too many blocks
         if not (gain > SLIGHT and (more_room or (resized and gain > CLEAR))):
             return None
         achieved = change.moved(q.ACHIEVED_OCCUPANCY)

@@ -28,6 +28,9 @@ _HALVED = 2  # the next narrower format, in bytes and in the latency of its arit
 _SOME_DOUBLES = 0.02  # of the instructions, or of the FP64 pipe's peak: fewer are strays
 # With floats alone, next to nothing is left of the FP64 work, and little of the conversions around it.
 _NO_DOUBLES, _NO_CONVERSIONS = 64, 16
+_DOUBLES_IN_THE_WAY = 0.3  # of the FP64 pipe's peak
+_WITH_DOUBLES = (*INSTRUCTION_TERMS, *OPERAND_TERMS, Term.SM)  # each move is two, and functions are longer
+_IN_FLOATS = "Compute and store in FP32 wherever the accuracy allows."
 _WORD_WIDE = 1.5 * LINE_BYTES  # a warp's request is one line with floats, and two with doubles
 _MOST_NARROWING = 9  # from FP64 to INT8 is the most that a number format can save
 _HALF_THE_OUTPUT = 1.8  # allowing for what keeps its type, such as scales
@@ -41,31 +44,32 @@ class Precision(Mechanism):
     as_gain = as_optimization = "lower precision"
     as_loss = "higher precision"
     order = 80
-    brings = (
-        Cause.CACHE_LOCALITY,
-        Cause.CHEAPER_MATH,
-        Cause.INSTRUCTION_PARALLELISM,
-        Cause.OCCUPANCY,
-        Cause.REGISTER_TILING,
-    )
-    costs = (*brings, Cause.VECTORIZATION, Cause.GRID_SIZE, Cause.COALESCING)
+    brings = (Cause.CACHE_LOCALITY, Cause.CHEAPER_MATH, Cause.INSTRUCTION_PARALLELISM)
+    costs = (*brings, Cause.COALESCING)
     needs = ("fp64_busy", "special_busy", "ideal_global_sectors")
     shown_by = (q.FP64_FLOPS, q.DRAM_BYTES)
 
     def advise(self, kernel: Facts) -> Remedy | None:
         share = ratio(kernel.operations("dfma", "dadd", "dmul"), kernel.lanes * kernel.instructions)
+        if math.isnan(share) and kernel.busy("fp64") > _DOUBLES_IN_THE_WAY:
+            evidence = Evidence("FP64 arithmetic keeps {}.", _busy(kernel, Term.FP64))
+            return Remedy(
+                cut(_NO_DOUBLES, Term.FP64) | cut(STRONG, *_WITH_DOUBLES), evidence, _IN_FLOATS, "low"
+            )
         if not (_SOME_DOUBLES < share <= 1 and kernel.busy("fp64") > 0):
             return _advise_narrower_data(kernel)
         doubles = Evidence(
             "{} of the instructions are FP64 arithmetic", Amount("FP64 instructions", share, Unit.SHARE)
         )
         cuts = cut(_NO_DOUBLES, Term.FP64) | cut(_HALVED, Term.ARITHMETIC_WAIT)
+        if kernel.precision == "fp64":
+            cuts = cut(STRONG, *_WITH_DOUBLES) | cuts
         conversions = ratio(kernel.special_functions, kernel.instructions)
         if kernel.bytes_per_request < _WORD_WIDE and conversions > 0:
             return Remedy(
-                cuts
-                | cut(_NO_CONVERSIONS, Term.SPECIAL, Term.SHARED_WAIT)
-                | cut(without(conversions), Term.ISSUE, Term.EXECUTION),
+                cut(without(conversions), Term.ISSUE, Term.EXECUTION)
+                | cuts
+                | cut(_NO_CONVERSIONS, Term.SPECIAL, Term.SHARED_WAIT),
                 listed(
                     Evidence("{}, though the data is no wider than 4 bytes", doubles),
                     Evidence("they keep {}", _busy(kernel, max(Term.FP64, Term.SPECIAL, key=kernel.busy))),
@@ -75,18 +79,22 @@ class Precision(Mechanism):
         return Remedy(
             cuts | cut(_HALVED, Term.DRAM, Term.L2, Term.L1),
             Evidence("{}, and keep {}.", doubles, _busy(kernel, Term.FP64)),
-            "Compute and store in FP32 wherever the accuracy allows.",
+            _IN_FLOATS,
             "medium",
         )
 
     def explain(self, change: Change) -> Claim | None:
-        arithmetic, storage = _narrower_arithmetic(change), _narrower_storage(change)
+        arithmetic, storage = _narrower_arithmetic(change), None
+        if has_narrower_data(change):
+            storage = Evidence("Bytes loaded and stored {} for the same work.", change.moved(q.GLOBAL_BYTES))
         if not (arithmetic or storage):
             return None
         evidence = joined(*filter(None, (arithmetic, storage)))
         if takes_up_tensor_cores(change):  # which get the credit for everything but the smaller data
             return Claim(self, evidence, cut(_HALVED, Term.DRAM))
         cuts = cut(change.fall(q.GLOBAL_BYTES), *MEMORY_TERMS) if storage else {}
+        if arithmetic and change.worse.launches > change.better.launches:  # fusion has the rest of the bytes
+            cuts = cut(min(change.fall(q.GLOBAL_BYTES), change.drop(_bits)), *MEMORY_TERMS)
         if arithmetic:
             pipes = (Term.FP64, Term.SPECIAL, Term.TENSOR, Term.TC, *OPERAND_TERMS)
             return Claim(self, evidence, cuts, (*INSTRUCTION_TERMS, *pipes))
@@ -106,16 +114,17 @@ def _advise_narrower_data(kernel: Facts) -> Remedy | None:
         return Remedy(
             cut(_HALVED, *MEMORY_TERMS, Term.TENSOR) | cut(STRONG, *WAIT_TERMS), evidence, change, "low", True
         )
-    unpacks = kernel.operations("hadd", "hfma", "hmul") > _SOME_DOUBLES * kernel.flops
-    if not narrower or unpacks or not kernel.busy("dram") > LIMITING or kernel.bytes_per_request < LINE_BYTES:
+    # HADD2 converts halves to floats. HFMA2 says nothing: compilers also load constants with it.
+    unpacks = kernel.operations("hadd") > _SOME_DOUBLES * kernel.flops or kernel.precision == "fp16"
+    is_narrow = unpacks or kind_of(kernel.main.name).element_bytes == 2
+    unit = "l2" if kernel.sector_excess < CLEAR and kernel.busy("dram") < LIMITING else "dram"
+    if is_narrow or not kernel.busy(unit) > LIMITING or kernel.bytes_per_request < LINE_BYTES:
         return None
-    evidence = Evidence(
-        "DRAM is {} busy, and the arithmetic is in FP32.",
-        Amount("DRAM load", kernel.busy("dram"), Unit.SHARE),
-    )
-    change = (
-        f"If the data is FP32 too and the accuracy allows, store it in {narrower}, and still compute in FP32."
-    )
+    load = Amount(f"{unit.upper()} load", kernel.busy(unit), Unit.SHARE)
+    evidence = Evidence("{} is {} busy, and narrower data would be fewer bytes.", unit.upper(), load)
+    change = f"If the data is FP32 and the accuracy allows, store it in {narrower}, and compute in FP32."
+    if not narrower:
+        change = "Store data in the narrowest type that holds it: 16-bit floats, and 32-bit indices or less."
     return Remedy(cut(_HALVED, *MEMORY_TERMS), evidence, change, "low", True)
 
 
@@ -128,8 +137,12 @@ def _format(kernel: Facts) -> str:
     return (kernel.precision or "").removeprefix("tensor_")
 
 
+def _bits(kernel: Facts) -> float:
+    return _BITS.get(_format(kernel), NAN)
+
+
 def _narrower_arithmetic(change: Change) -> Evidence | None:
-    if change.drop(lambda k: _BITS.get(_format(k), NAN)) > 1 and steady(change.fall(q.FLOPS), _SIMILAR_FLOPS):
+    if change.drop(_bits) > 1 and steady(change.fall(q.FLOPS), _SIMILAR_FLOPS):
         return Evidence(
             "The arithmetic went from {} to {}.", *(_format(k).upper() for k in change.in_order())
         )
@@ -140,13 +153,11 @@ def _narrower_arithmetic(change: Change) -> Evidence | None:
     return None
 
 
-def _narrower_storage(change: Change) -> Evidence | None:
+def has_narrower_data(change: Change) -> bool:
     gain = change.fall(q.GLOBAL_BYTES)
     if not CLEAR < gain < _MOST_NARROWING or change.worse.launches != change.better.launches:
-        return None
-    if not (_narrower_accesses(change) or _denser_accesses(change, gain)):
-        return None
-    return Evidence("Bytes loaded and stored {} for the same work.", change.moved(q.GLOBAL_BYTES))
+        return False
+    return _narrower_accesses(change) or _denser_accesses(change, gain)
 
 
 def _narrower_accesses(change: Change) -> bool:

@@ -6,7 +6,7 @@ from gpuprof.analysis.performance.account import Cuts
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
-from gpuprof.analysis.performance.terms import MEMORY_TERMS, Term
+from gpuprof.analysis.performance.terms import MEMORY_TERMS, OPERAND_TERMS, Term
 from gpuprof.analysis.performance.thresholds import STRONG
 from gpuprof.analysis.resources.traffic import SECTORS_PER_LINE
 from gpuprof.causes import Cause
@@ -27,8 +27,8 @@ class RegisterSpills(Mechanism):
     as_gain = as_optimization = "removing register spills"
     as_loss = "spilling registers"
     order = 90
-    brings = (Cause.CACHE_LOCALITY, Cause.INSTRUCTION_PARALLELISM, Cause.CHEAPER_MATH, Cause.REGISTER_TILING)
-    costs = (Cause.OCCUPANCY, Cause.GRID_SIZE, Cause.CHEAPER_MATH)
+    brings = (Cause.CACHE_LOCALITY, Cause.INSTRUCTION_PARALLELISM)
+    costs = (Cause.OCCUPANCY, Cause.CHEAPER_MATH)
     needs = ("local_load_requests", "local_store_requests", "instructions")
     shown_by = (q.LOCAL_REQUESTS,)
 
@@ -73,7 +73,7 @@ def _without_spills(kernel: Facts) -> Cuts:
     return (
         cut(without(of_sectors), Term.L2)
         | cut(without(min(of_sectors, 1 - stays)), Term.MEMORY_WAIT)
-        | cut(without(first_known(ratio(local, in_l1), share)), Term.L1, Term.LOAD_STORE)
+        | cut(without(first_known(ratio(local, in_l1), share)), *OPERAND_TERMS)
         | cut(ratio(kernel.dram_bytes, kernel.touched_bytes), Term.DRAM)
         | cut(without(share), Term.ISSUE, Term.EXECUTION)
     )

@@ -1,7 +1,5 @@
 """Operands loaded again and again, where a thread's registers could have kept them."""
 
-import math
-
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts, ratio
@@ -17,11 +15,10 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
 from gpuprof.analysis.performance.mechanisms.shared_memory_tiling import (
     RESHAPED_BY_TILING,
     SharedMemoryTiling,
-    shared_use,
 )
 from gpuprof.analysis.performance.mechanisms.vectorization import fills_a_tile_by_words
 from gpuprof.analysis.performance.terms import ISSUE_TERMS, OPERAND_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, SOME_REUSE, STRONG, TILED_FLOPS_PER_LOAD, steady
+from gpuprof.analysis.performance.thresholds import CLEAR, SOME_REUSE, STRONG, TILED_FLOPS_PER_LOAD
 from gpuprof.analysis.resources.traffic import LINE_BYTES
 from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
@@ -37,7 +34,6 @@ _BEST_FLOPS_PER_LOAD = 16  # of a register tile that still leaves room for enoug
 # are left seldom hide the latency of more than a 2 x 2 tile.
 _GAIN_FROM_SHARED, _GAIN_FROM_GLOBAL = 4, 1.4
 _INSTRUCTIONS_PER_LOAD = 2  # a load takes its address arithmetic with it
-_SAME_STORES = 1.05
 
 
 class RegisterTiling(Mechanism):
@@ -45,7 +41,7 @@ class RegisterTiling(Mechanism):
     as_gain = as_loss = "the change in register tiling"
     order = 110
     brings = SharedMemoryTiling.brings
-    costs = (*brings, Cause.OCCUPANCY, Cause.GRID_SIZE)
+    costs = (Cause.OCCUPANCY, Cause.GRID_SIZE)
     needs = ("shared_loads", "ideal_shared_wavefronts", "registers", *ACCESS_METRICS)
     shown_by = (q.SHARED_LOADS, q.GLOBAL_REQUESTS)
 
@@ -78,8 +74,6 @@ class RegisterTiling(Mechanism):
         worse = change.worse
         coarser = change.fall(q.THREADS) > STRONG
         gain = change.fall(lambda k: k.operand_passes)
-        if math.isnan(gain):
-            return self._explain_by_shape(change) if coarser else None
         had_reuse = _operand_reuse(worse) > SOME_REUSE and worse.flops_per_load > _LEAST_FLOPS_TO_EXPLAIN
         more_per_load = change.rise(q.FLOPS_PER_LOAD) > CLEAR
         more_registers = change.rise(q.REGISTERS) > CLEAR
@@ -95,18 +89,6 @@ class RegisterTiling(Mechanism):
             RESHAPED_BY_TILING,
             "high" if coarser else "medium",
         )
-
-    def _explain_by_shape(self, change: Change) -> Claim | None:
-        """With no count of shared loads: fewer threads made the same output from fewer global loads."""
-        same_output = steady(change.fall(lambda k: k.total("global_store_requests")), _SAME_STORES)
-        if not (same_output and change.fall(q.LOADED_BYTES) > STRONG and shared_use(change.worse) > 0):
-            return None
-        evidence = Evidence(
-            "For the same output, threads {}, and bytes loaded from global memory {}.",
-            change.moved(q.THREADS),
-            change.moved(q.LOADED_BYTES),
-        )
-        return Claim(self, evidence, owns=RESHAPED_BY_TILING, confidence="low")
 
 
 def _operand_reuse(kernel: Facts) -> float:

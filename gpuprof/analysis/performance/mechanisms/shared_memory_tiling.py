@@ -20,7 +20,6 @@ from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
 
 RESHAPED_BY_TILING = (*MEMORY_TERMS, *INSTRUCTION_TERMS, Term.SHARED_WAIT, Term.BARRIERS, Term.BLOCK_STARTS)
-_FEWEST_LOADS = 4  # for each thread; with fewer, filling a tile costs as much as it saves
 _TILE_REUSE = 16  # the reuse that a tile of ordinary size captures
 # Shared memory has L1's data path, but needs no tag lookup and no 64-bit address.
 _CHEAPER_LOADS = cut(1.5, Term.L1, Term.LOAD_STORE, *INSTRUCTION_TERMS)
@@ -32,13 +31,13 @@ class SharedMemoryTiling(Mechanism):
     as_gain = as_loss = "the change in shared-memory tiling"
     order = 100
     brings = (Cause.CACHE_LOCALITY, Cause.INSTRUCTION_PARALLELISM, Cause.CHEAPER_MATH, Cause.SYNCHRONIZATION)
-    costs = (*brings, Cause.OCCUPANCY, Cause.DIVERGENCE, Cause.REGISTER_TILING)
+    costs = brings
     needs = ("shared_loads", "ideal_shared_wavefronts", "dram_read_bytes", *ACCESS_METRICS)
     shown_by = (q.GLOBAL_REQUESTS, q.L2_BYTES)
 
     def advise(self, kernel: Facts) -> Remedy | None:
         untiled = kernel.repeats_global_loads and not kernel.loads_mostly_async
-        if not (untiled and kernel.reuse < math.inf and kernel.loads_per_thread > _FEWEST_LOADS):
+        if not (untiled and kernel.reuse < math.inf):
             return _advise_larger_tiles(kernel)
         if kernel.warp_threads < WARP_SIZE:
             return None  # too few threads to share a tile

@@ -16,7 +16,6 @@ _THINNING = 3  # one barrier in this many has to stay
 # The barrier unit's load, outright and against that of the issue slots, from which the barriers and the
 # exchanges between them are much of the work itself; and what goes with them then.
 _BUSY_UNIT, _BUSY_FOR_EACH_ISSUE, _LESS_WORK = 0.25, 0.5, 2
-_ALL_BUT_GONE = 5  # times less of the warp time
 
 _WAITING = Quantity("Warp time at barriers and fences", Unit.SHARE, lambda k: k.barrier_share)
 _UNIT_CYCLES = Quantity(
@@ -31,7 +30,6 @@ class Synchronization(Mechanism):
     as_optimization = "cutting synchronization"
     order = 150
     brings = (Cause.DIVERGENCE, Cause.CHEAPER_MATH, Cause.INSTRUCTION_PARALLELISM)
-    costs = (Cause.CHEAPER_MATH, Cause.INSTRUCTION_PARALLELISM)
     needs = ("stall_barrier", "stall_membar", "barrier_unit_busy")
     located_by = "stall_samples"
 
@@ -44,7 +42,7 @@ class Synchronization(Mechanism):
             or (kernel.loads_mostly_async and kernel.tensor_share)
         ):
             return None
-        if kernel.stall_share("membar") > kernel.stall_share("barrier"):
+        if _waits_at_fences(kernel):
             evidence = Evidence("Warps spend {} of their time waiting at memory fences.", _WAITING.of(kernel))
             change = "Fence once, after the last write, or with a narrower scope."
             return Remedy(cut(without(share), Term.BARRIERS), evidence, change, "medium")
@@ -64,10 +62,10 @@ class Synchronization(Mechanism):
             return None
         if is_coarsened(change):
             return None  # the barriers went with the threads
-        # Barrier stalls fall with any speedup. Barriers went if their unit also had less to do, or if
-        # hardly a stall is left.
+        # Barrier stalls fall with any speedup. Barriers went if their unit also had less to do. Fences do
+        # not use it.
         fewer, rarer = change.fall(_UNIT_CYCLES), change.drop(_WAITING)
-        if not (rarer > _ALL_BUT_GONE or (fewer > CLEAR and rarer > 1)):
+        if not (rarer > 1 and (fewer > CLEAR or _waits_at_fences(change.worse))):
             return None
         clauses = [Evidence("The share of warp time spent at barriers and fences {}", change.moved(_WAITING))]
         if fewer > CLEAR:
@@ -81,6 +79,10 @@ class Synchronization(Mechanism):
             (Term.BARRIERS, Term.BARRIER_UNIT, Term.SHARED_WAIT, *also),
             "high" if fewer > CLEAR else "medium",
         )
+
+
+def _waits_at_fences(kernel: Facts) -> bool:
+    return kernel.stall_share("membar") > kernel.stall_share("barrier")
 
 
 def _barrier_cycles(kernel: Facts) -> float:

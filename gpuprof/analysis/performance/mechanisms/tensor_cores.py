@@ -59,7 +59,6 @@ class TensorCores(Mechanism):
     brings = (
         Cause.ASYNC_PIPELINING,
         Cause.CACHE_LOCALITY,
-        Cause.CHEAPER_MATH,
         Cause.INSTRUCTION_PARALLELISM,
         Cause.OCCUPANCY,
         Cause.REGISTER_TILING,
@@ -68,7 +67,7 @@ class TensorCores(Mechanism):
         Cause.VECTORIZATION,
     )
     # Tensor cores at full load draw enough power to lower the clock.
-    costs = (*brings, Cause.CLOCK, Cause.GRID_SIZE, Cause.DIVERGENCE, Cause.COALESCING)
+    costs = (*brings, Cause.CLOCK, Cause.GRID_SIZE)
     needs = ("tensor_busy", "fma_busy")
     shown_by = (q.TENSOR_FLOPS, q.INSTRUCTIONS)
 

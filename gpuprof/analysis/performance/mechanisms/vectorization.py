@@ -17,7 +17,7 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     without,
 )
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, ISSUE_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, STRONG, steady
+from gpuprof.analysis.performance.thresholds import CLEAR, SCATTERED, STRONG, steady
 from gpuprof.analysis.resources.traffic import LINE_BYTES, SECTOR_BYTES, WIDEST_REQUEST_BYTES
 from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
@@ -26,7 +26,6 @@ from gpuprof.devices import WARP_SIZE
 _INSTRUCTIONS_PER_ACCESS = 6
 _LEAST_WIDENING = 1.9  # to twice the width, allowing for a few accesses that are wide already
 _SURE_WIDENING = 4  # beyond this the data is narrower than a word, and widening nearly always pays
-_SCATTERED = 2  # times the ideal sectors: from here, coalescing comes first
 _SMALLEST_TILE, _LARGEST_TILE = 4, 16  # outputs a side, of a register tile that counts as large
 _PASSES_PER_WIDE_LOAD = 3  # four, or two where threads share its addresses
 
@@ -36,8 +35,8 @@ class Vectorization(Mechanism):
     as_gain = "widening memory accesses"
     as_loss = "narrowing memory accesses"
     order = 140
-    brings = (Cause.INSTRUCTION_PARALLELISM, Cause.SYNCHRONIZATION, Cause.GRID_SIZE)
-    costs = (Cause.OCCUPANCY, Cause.GRID_SIZE, Cause.INSTRUCTION_PARALLELISM)
+    brings = (Cause.INSTRUCTION_PARALLELISM,)
+    costs = (Cause.OCCUPANCY,)
     needs = ACCESS_METRICS
     shown_by = (q.GLOBAL_REQUESTS, q.SHARED_LOADS)
 
@@ -45,20 +44,25 @@ class Vectorization(Mechanism):
         if fills_a_tile_by_words(kernel):
             return _advise_shared(kernel)
         gain = ratio(WIDEST_REQUEST_BYTES, kernel.bytes_per_request)
-        contiguous = kernel.sector_excess < _SCATTERED and kernel.bytes_per_request >= SECTOR_BYTES
+        # Accesses that waste sectors are side by side if L1 serves their repeats.
+        side_by_side = (
+            kernel.sector_excess >= SCATTERED and kernel.l2_read_bytes < CLEAR * kernel.loaded_bytes
+        )
+        contiguous = kernel.sector_excess < SCATTERED or side_by_side
         if (
-            not (gain >= _LEAST_WIDENING and contiguous)
+            not (gain >= _LEAST_WIDENING and contiguous and kernel.bytes_per_request >= SECTOR_BYTES)
             or kernel.loads_mostly_bulk
             or kernel.warp_threads < WARP_SIZE
         ):
             return None
-        if kernel.repeats_global_loads:
+        if kernel.repeats_global_loads and not side_by_side:
             return None  # loads that repeat each other should go, not widen
         return Remedy(
             # A wider load also takes longer to return.
             cut(math.sqrt(gain), Term.MEMORY_WAIT)
             | cut(gain, Term.BLOCK_STARTS)
-            | _wider_global_accesses(kernel, gain),
+            | _wider_global_accesses(kernel, gain)
+            | cut(min(gain, kernel.sector_excess) if side_by_side else 1, Term.L1, Term.L2),
             Evidence(
                 "A warp's global access moves {} of the {} bytes that one instruction can, so the kernel "
                 "issues {} as many as it needs.",
@@ -67,7 +71,7 @@ class Vectorization(Mechanism):
                 Amount("Global requests against the fewest", gain, Unit.FACTOR),
             ),
             "Load and store 16 bytes a thread (float4, uint4) from aligned addresses.",
-            "high" if gain > _SURE_WIDENING else "medium",
+            "high" if gain > _SURE_WIDENING and not side_by_side else "medium",
         )
 
     def explain(self, change: Change) -> Claim | None:
@@ -82,13 +86,12 @@ class Vectorization(Mechanism):
         )
 
     def _explain_global(self, change: Change) -> Claim | None:
-        gain = min(
-            change.rise(lambda k: k.bytes_per_request / k.warp_threads), change.fall(q.GLOBAL_REQUESTS)
-        )
+        gain = 1 if change.replaces_its_loads else change.widening
         # Up to a word a thread, requests also grow when threads stop reading the same address.
         wide = change.better.bytes_per_request > CLEAR * LINE_BYTES
         if not (gain > CLEAR and (wide or steady(change.fall(lambda k: k.thread_bytes)))):
             return None
+        shared_sectors = change.sectors_saved_by_widening
         return Claim(
             self,
             Evidence(
@@ -99,7 +102,8 @@ class Vectorization(Mechanism):
             _wider_global_accesses(change.worse, gain)
             | cut(gain, Term.MEMORY_WAIT, Term.BLOCK_STARTS)
             # L2 looks up a line at a time, so only requests for part of one cost it more.
-            | cut(gain / (WIDEST_REQUEST_BYTES / LINE_BYTES), Term.L2),
+            | cut(gain / (WIDEST_REQUEST_BYTES / LINE_BYTES), Term.L2)
+            | (cut(shared_sectors, Term.L1, Term.L2, Term.SHARED_WAIT) if shared_sectors > CLEAR else {}),
         )
 
     def _explain_shared(self, change: Change) -> Claim | None:

@@ -1,0 +1,95 @@
+"""The corpus of kernel changes, without its frozen third: docs/accuracy.md scores that."""
+
+import statistics
+
+import pytest
+
+from gpuprof.analysis.kernels import kernels_of
+from tests import corpus
+
+PAIRS = {pair.name: pair for pair in corpus.pairs(False)}
+
+
+def named(kernel, version):
+    return next(p for p in PAIRS.values() if p.kernel.endswith(f".{kernel}") and version in p.versions)
+
+
+@pytest.mark.parametrize(
+    ("page", "least_right", "most_wrong"), [("raw", 137, 6), ("details", 108, 31), ("default", 90, 28)]
+)
+def test_the_leading_cause(page, least_right, most_wrong):
+    verdicts = [pair.verdict for pair in corpus.pairs(False, page)]
+    assert verdicts.count("right") >= least_right
+    assert verdicts.count("wrong") <= most_wrong
+
+
+@pytest.mark.parametrize(("confidence", "least_right"), [("high", 0.97), ("medium", 0.8), ("low", 0.5)])
+def test_confidence_is_an_error_rate(confidence, least_right):
+    pairs = (pair for page in corpus.PAGES for pair in corpus.pairs(False, page))
+    said = [pair.verdict for pair in pairs if pair.leading and pair.leading["confidence"] == confidence]
+    assert said.count("right") >= least_right * len(said) > 30
+
+
+@pytest.mark.parametrize(
+    ("page", "first", "top_three", "error"),
+    [("raw", 90, 111, 1.25), ("details", 49, 61, 1.5), ("default", 38, 40, 1.65)],
+)
+def test_advice_foresees_the_fix(page, first, top_three, error):
+    fixes = [pair for pair in corpus.pairs(False, page) if pair.has_a_fix]
+    assert sum(pair.place_of_the_fix == 1 for pair in fixes) >= first
+    assert sum(pair.place_of_the_fix <= 3 for pair in fixes) >= top_three
+    assert corpus.median_error(fixes) < error
+
+
+def test_four_in_five_gains_lie_in_the_predicted_range():
+    advised = [pair for pair in PAIRS.values() if pair.has_a_fix and pair.fix]
+    assert statistics.fmean(pair.is_in_the_predicted_range for pair in advised) == pytest.approx(
+        0.8, abs=0.05
+    )
+
+
+@pytest.mark.parametrize(
+    ("kernel", "version", "cause", "not_a_cause"),
+    [
+        ("composite", "bytewise=True pixels=1", "vectorization", "coalescing"),  # L1 served the repeats
+        ("accelerate_fluid", "by_column=True", "coalescing", None),  # L2 had to
+        ("tracer_gravity", "staged=False", "shared_memory_tiling", "vectorization"),
+        ("fir_filter", "staged=False", "shared_memory_tiling", "coalescing"),
+        ("sphere_tracing", "stop_early=False", "less_work", "cheaper_math"),
+        ("routed_experts", "skip=False", "less_work", "problem_size"),
+        ("cross_entropy", "online=False", "less_work", "precision"),
+        ("running_totals", "items=1 shuffle=False", "synchronization", "less_work"),
+        ("running_totals", "debug=True", "debug_build", "register_spills"),
+        ("filter_7x7", "constant=False", "constant_memory", "less_work"),
+        ("segment_peaks", "longest_first=False", "load_balance", "grid_size"),
+        ("residual_convolution", "channels_last=False", "layout", "fusion"),
+    ],
+)
+def test_changes_that_look_like_others(kernel, version, cause, not_a_cause):
+    pair = named(kernel, version)
+    assert pair.leading["cause"] == cause
+    assert not_a_cause not in [each["cause"] for each in pair.comparison["causes"]]
+
+
+@pytest.mark.parametrize("page", ["raw", "details"])
+def test_only_a_debug_build_is_told_to_drop_the_flag(page):
+    told = [p for p in corpus.pairs(False, page) if any(a["cause"] == "debug_build" for a in p.advice)]
+    assert [pair.versions[0] for pair in told] == ["debug=True"] * 2
+
+
+def test_a_gather_is_not_told_to_tile():
+    assert "shared_memory_tiling" not in [
+        each["cause"] for each in named("embedding_bags", "half=True hinted=False").advice
+    ]
+
+
+def test_the_clock_is_that_of_the_timed_pass():
+    """The SMs' cycles are of another replay, and over this one's time would give 2.06 GHz."""
+    (kernel,) = kernels_of(named("causal_attention", "staged=False").runs()[0])
+    assert kernel["sm_clock"] == pytest.approx(1.96e9, rel=0.005)
+
+
+def test_fusion_leaves_narrower_numbers_and_more_warps_their_parts():
+    (cube,) = (cube for cube in corpus.cubes(False) if cube.kernel.endswith("lattice_boltzmann"))
+    assert set(cube.measured) <= set(cube.inferred)
+    assert cube.misplaced < 0.25
