@@ -4,6 +4,7 @@ import statistics
 
 import pytest
 
+import gpuprof
 from gpuprof.analysis.kernels import kernels_of
 from tests import corpus
 
@@ -93,3 +94,9 @@ def test_fusion_leaves_narrower_numbers_and_more_warps_their_parts():
     (cube,) = (cube for cube in corpus.cubes(False) if cube.kernel.endswith("lattice_boltzmann"))
     assert set(cube.measured) <= set(cube.inferred)
     assert cube.misplaced < 0.25
+
+
+def test_a_gain_that_several_causes_share_is_split_without_high_confidence():
+    (cube,) = (cube for cube in corpus.cubes(False) if cube.kernel.endswith("biquad_energy"))
+    ends = (corpus.version(cube.kernel, cube.corners[bits]) for bits in ("000", "111"))
+    assert [cause["confidence"] for cause in gpuprof.compare(*ends).to_dict()["causes"]] == ["medium"] * 3

@@ -1,7 +1,7 @@
 """Why one version of a kernel is faster than another, from their counters alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gpuprof.analysis.effect import Effect
@@ -32,6 +32,8 @@ from gpuprof.causes import Cause
 _NEGLIGIBLE = 0.02
 _WORTH_A_GUESS = 0.07  # of log time
 _RIVALLED = 0.5  # an unexplained rest of this much of a cause's size could be a cause as good
+# With less of the gain than this, a leading cause is wrong in a third of the recordings, against 2% above.
+_ALONE = 0.75
 _DID_NOT_PAY = Evidence(
     "The version with that saving is the slower one: it cost more elsewhere than it gained."
 )
@@ -86,8 +88,7 @@ def _effects(old: Facts, new: Facts) -> list[Effect]:
             claim,
             gain,
             sum(own for c, own in counted.items() if c.mechanism is claim.mechanism),
-            rest,
-            partial,
+            _confidence(claim, gain, gains, rest, partial),
         )
         for claim, gain in gains.items()
     ]
@@ -99,14 +100,14 @@ def _effects(old: Facts, new: Facts) -> list[Effect]:
     return effects
 
 
-def _effect(claim: Claim, gain: float, counted: float, rest: float, partial: bool) -> Effect:
+def _effect(claim: Claim, gain: float, counted: float, confidence: Confidence) -> Effect:
     counted = math.copysign(min(abs(counted), abs(gain)), gain)
     return Effect(
         claim.mechanism.cause.value,
         math.exp(gain),
         "inferred",
         claim.evidence if claim.sign * gain > 0 else joined(claim.evidence, _DID_NOT_PAY),
-        _confidence(claim, gain, abs(rest), partial),
+        confidence,
         counted=math.exp(counted),
     )
 
@@ -174,8 +175,12 @@ def _claims(old: Facts, new: Facts) -> list[Claim]:
     ]
 
 
-def _confidence(claim: Claim, gain: float, unexplained: float, partial: bool) -> Confidence:
+def _confidence(
+    claim: Claim, gain: float, gains: Mapping[Claim, float], rest: float, partial: bool
+) -> Confidence:
     """The evidence's own strength, a step lower where something unseen could rival the cause."""
-    if not (partial or unexplained > _RIVALLED * abs(gain)):
-        return claim.confidence
-    return "medium" if claim.confidence == "high" else "low"
+    if partial or abs(rest) > _RIVALLED * abs(gain):
+        return "medium" if claim.confidence == "high" else "low"
+    together = sum(other for other in gains.values() if other * gain > 0)
+    is_shared = gain / together < _ALONE and not claim.mechanism.is_circumstance
+    return "medium" if is_shared and claim.confidence == "high" else claim.confidence
