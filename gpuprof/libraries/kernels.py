@@ -106,6 +106,17 @@ def kind_of(name: str) -> KernelKind:
     )
 
 
+def may_have_wide_data(name: str) -> bool:
+    """A template's arguments give its types. A library's kernel that names none could have any."""
+    element_bytes = first_match(_ELEMENT_BYTES, name)
+    return element_bytes != 2 and (element_bytes is not None or not kind_of(name).library)
+
+
+def may_cast(name: str) -> bool:
+    """PyTorch's copies also convert, unless they say otherwise."""
+    return "direct_copy" in name and not re.search("nocast|WithoutCast", name)
+
+
 def only_rearranges(name: str) -> bool:
     kind = kind_of(name)
     return kind.category == Category.LAYOUT or (kind.library == "PyTorch" and "direct_copy" in name)

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.performance.inference import infer
+from gpuprof.analysis.selection import select
 from gpuprof.causes import Cause
 from gpuprof.metrics import CATALOGUE
 from tests.changes import CUBES, PAIRS, kernels, misplaced, only, versions
+from tests.recordings import recording
 
 
 def factors(inference):
@@ -158,3 +161,22 @@ def test_a_percentage_that_stays_near_zero_has_not_moved():
     [kernel] = versions("02")["before"]
     before, after = (replace(kernel, metrics={**kernel.metrics, "l1_hit_rate": rate}) for rate in (0, 0.7))
     assert infer([before], [after]).moved == ()
+
+
+def launches_of_one_product(*places):
+    block = recording("exports/block_bf16.raw.csv")
+    return [kernels_of(select(block, f"{place}/nvjet*256x128*")) for place in places]
+
+
+def test_one_library_kernel_on_two_shapes_has_one_precision_and_one_algorithm():
+    causes = [effect.cause for effect in infer(*launches_of_one_product("scores", "project")).effects]
+    assert "precision" not in causes
+    assert infer(*launches_of_one_product("project", "mlp")).effects[0].cause == "problem_size"
+
+
+def test_a_smaller_grid_of_the_same_code_is_a_smaller_problem_without_a_count_of_instructions():
+    """Derived: the count is left out, and the load that estimates it is off, as it is in a short kernel."""
+    (before,), (after,) = versions("20").values()
+    before, after = (only(k, *k.metrics.keys() - {"instructions"}) for k in (before, after))
+    after = replace(after, metrics=after.metrics | {"issue_busy": 0.75 * after["issue_busy"]})
+    assert infer([before], [after]).effects[0].cause == "problem_size"

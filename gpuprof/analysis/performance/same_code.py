@@ -27,7 +27,13 @@ _MIX: tuple[Formula, ...] = (
     q.LOCAL_REQUESTS,
     lambda k: k.atomic_requests,
 )
-_PER_THREAD = (q.INSTRUCTIONS, q.FLOPS, q.GLOBAL_REQUESTS, q.GLOBAL_SECTORS, q.L1_BYTES)
+_PER_THREAD: tuple[Formula, ...] = (
+    lambda k: k.total("instructions"),
+    q.FLOPS,
+    q.GLOBAL_REQUESTS,
+    q.GLOBAL_SECTORS,
+    q.L1_BYTES,
+)
 
 
 def same_code_and_launch(one: MeasuredKernel, other: MeasuredKernel) -> bool:
@@ -51,7 +57,8 @@ def same_code_at_any_size(one: Facts, other: Facts) -> bool:
     if not steady(first_known(ratio(one.lanes, other.lanes), 1), _SAME_LANES):
         return False
     mixes = [(ratio(part(one), one.instructions), ratio(part(other), other.instructions)) for part in _MIX]
-    if any(math.isnan(a + b) for a, b in mixes):
+    is_counted = one.total("instructions") > 0 and other.total("instructions") > 0  # and not only estimated
+    if not is_counted or any(math.isnan(a + b) for a, b in mixes):
         return _same_for_each_thread(one, other)
     return all(abs(a - b) <= _MIX_DRIFT * max(a, b) + _MIX_SLACK for a, b in mixes)
 

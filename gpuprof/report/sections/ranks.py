@@ -26,6 +26,7 @@ from gpuprof.report.sections.common import Links, badges_of
 from gpuprof.report.sections.rank_map import rank_links, rank_map, straggler_link
 from gpuprof.report.tables import Cell, Column, table
 
+_WAITS = "Mend the stragglers first: this rank's time in collectives includes its waiting for them."
 _MOST_ROWS = 8
 _MOST_CAUSES = 2
 _LOWER_BOUND = "Where not all of a collective's ranks were matched, its transfer may be shorter."
@@ -43,7 +44,8 @@ def answer(analysis: Analysis, links: Links) -> Iterator[Block]:
         yield Section("Collectives", badges, list(_collectives(job)))
     typical, own = in_detail(analysis, links)
     if typical is not analysis:
-        yield Chapter(f"A typical rank: {typical.run.name}", list(program.answer(typical, own)))
+        waits = [Paragraph(_WAITS, "note")] if job and job.stragglers else []
+        yield Chapter(f"A typical rank: {typical.run.name}", [*waits, *program.answer(typical, own)])
     else:
         yield from program.answer(analysis, links)
 

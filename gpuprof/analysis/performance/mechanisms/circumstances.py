@@ -41,7 +41,8 @@ def work_ratio(change: Change) -> float:
         return 1
     if change.has_the_same_data:  # so the same result, with less work
         return 1
-    return size if same_code_at_any_size(change.worse, change.better) or _both_scale(change, size) else 1
+    same_code = change.runs_one_library_kernel or same_code_at_any_size(change.worse, change.better)
+    return size if same_code or _both_scale(change, size) else 1
 
 
 def _both_scale(change: Change, size: float) -> bool:
@@ -83,7 +84,10 @@ class ProblemSize(Mechanism):
         if same_code_at_any_size(change.worse, change.better):
             evidence = Evidence("The same code did another amount of work: {}", known)
             return Claim(self, evidence, cuts, (*WORK_TERMS, Term.LAUNCH))
-        return Claim(self, Evidence("The amount of work differs: {}", known), cuts, confidence="medium")
+        doubt = " Multiplying in another order would look alike." * change.runs_one_library_kernel
+        return Claim(
+            self, Evidence("The amount of work differs: {}{}", known, doubt), cuts, confidence="medium"
+        )
 
 
 class Clock(Mechanism):

@@ -1,10 +1,11 @@
 """Kernels that only copy or transpose data for the next one."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
-from gpuprof.analysis.performance.facts import Facts, first_known, ratio
+from gpuprof.analysis.performance.facts import Facts, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     Change,
     Claim,
@@ -24,7 +25,7 @@ from gpuprof.analysis.performance.thresholds import (
     steady,
 )
 from gpuprof.causes import Cause
-from gpuprof.libraries.kernels import only_rearranges
+from gpuprof.libraries.kernels import may_cast, only_rearranges
 
 _GONE = 100  # times smaller
 
@@ -64,7 +65,8 @@ def only_copies(kernel: Facts) -> bool:
     """A user's kernel with no FLOPs may still compute, so it counts only if it also reorders."""
     reorders = kernel.flops == 0 and (kernel.sector_excess > STRONG or kernel.shared_passes > 0)
     # A cast has the same name as a copy.
-    same_bytes = steady(first_known(ratio(kernel.loaded_bytes, kernel.stored_bytes), 1))
+    growth = ratio(kernel.loaded_bytes, kernel.stored_bytes)
+    same_bytes = not may_cast(kernel.main.name) if math.isnan(growth) else steady(growth)
     return same_bytes and (reorders or only_rearranges(kernel.main.name))
 
 

@@ -12,6 +12,7 @@ from gpuprof.analysis.performance.terms import Term
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, WORTH_TILING, steady
 from gpuprof.analysis.resources.hot_lines import Waste
 from gpuprof.causes import Cause
+from gpuprof.libraries.kernels import Category, kind_of
 
 _MOST_REMOVED = 0.99  # of a term: a sliver always remains
 ACCESS_METRICS = (
@@ -101,6 +102,12 @@ class Change:
         """Whether most global loads became shared ones. Those that fill the tile have another shape."""
         more_shared = self.rise(lambda k: k.shared_loads) > CLEAR
         return more_shared and self.fall(lambda k: k.loaded_bytes) > WORTH_TILING
+
+    @property
+    def runs_one_library_kernel(self) -> bool:
+        """A library names a product after its types and its tiles, so only the problem can differ."""
+        name, *others = (kernel.name for side in (self.worse, self.better) for kernel in side.kernels)
+        return others == [name] and kind_of(name).category == Category.PRODUCTS
 
     @property
     def has_the_same_data(self) -> bool:

@@ -20,7 +20,7 @@ from gpuprof.analysis.performance.terms import (
 from gpuprof.analysis.performance.thresholds import CLEAR, MOSTLY, SLIGHT, STRONG, steady
 from gpuprof.analysis.resources.traffic import LINE_BYTES
 from gpuprof.causes import Cause
-from gpuprof.libraries.kernels import kind_of
+from gpuprof.libraries.kernels import kind_of, may_have_wide_data
 
 _BITS = {"fp64": 64, "fp32": 32, "tf32": 32, "fp16": 16, "bf16": 16, "fp8": 8, "int8": 8, "fp6": 6, "fp4": 4}
 _NARROWER = {"fp32": "BF16 or FP16", "tensor_tf32": "BF16", "tensor_bf16": "FP8", "tensor_fp16": "FP8"}
@@ -116,7 +116,7 @@ def _advise_narrower_data(kernel: Facts) -> Remedy | None:
         )
     # HADD2 converts halves to floats. HFMA2 says nothing: compilers also load constants with it.
     unpacks = kernel.operations("hadd") > _SOME_DOUBLES * kernel.flops or kernel.precision == "fp16"
-    is_narrow = unpacks or kind_of(kernel.main.name).element_bytes == 2
+    is_narrow = unpacks or not may_have_wide_data(kernel.main.name)
     unit = "l2" if kernel.sector_excess < CLEAR and kernel.busy("dram") < LIMITING else "dram"
     if is_narrow or not kernel.busy(unit) > LIMITING or kernel.bytes_per_request < LINE_BYTES:
         return None
@@ -124,7 +124,7 @@ def _advise_narrower_data(kernel: Facts) -> Remedy | None:
     evidence = Evidence("{} is {} busy, and narrower data would be fewer bytes.", unit.upper(), load)
     change = f"If the data is FP32 and the accuracy allows, store it in {narrower}, and compute in FP32."
     if not narrower:
-        change = "Store data in the narrowest type that holds it: 16-bit floats, and 32-bit indices or less."
+        change = "If the data has 32 bits or more, store it in the narrowest type that is accurate enough."
     return Remedy(cut(_HALVED, *MEMORY_TERMS), evidence, change, "low", True)
 
 
@@ -157,7 +157,9 @@ def has_narrower_data(change: Change) -> bool:
     gain = change.fall(q.GLOBAL_BYTES)
     if not CLEAR < gain < _MOST_NARROWING or change.worse.launches != change.better.launches:
         return False
-    return _narrower_accesses(change) or _denser_accesses(change, gain)
+    return not change.runs_one_library_kernel and (
+        _narrower_accesses(change) or _denser_accesses(change, gain)
+    )
 
 
 def _narrower_accesses(change: Change) -> bool:
