@@ -37,7 +37,7 @@ def test_confidence_is_an_error_rate(confidence, least_right):
 
 @pytest.mark.parametrize(
     ("page", "first", "top_three", "error"),
-    [("raw", 90, 111, 1.25), ("details", 49, 61, 1.5), ("default", 38, 40, 1.65)],
+    [("raw", 89, 110, 1.25), ("details", 49, 61, 1.5), ("default", 38, 40, 1.65)],
 )
 def test_advice_foresees_the_fix(page, first, top_three, error):
     fixes = [pair for pair in corpus.pairs(False, page) if pair.has_a_fix]

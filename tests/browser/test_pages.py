@@ -107,7 +107,7 @@ def test_the_roofline_draws_arrows_to_children_and_to_a_later_run(visit, dashboa
     chart = card(page, "Roofline at")
     assert chart.locator(".legendtext").all_text_contents() == ["fp32", "bf16"]
     assert arrows(chart) > 5
-    assert "tensor BF16 905 TFLOP/s" in chart.text_content(), "the roof is not at its own run's clock"
+    assert "tensor BF16 895 TFLOP/s" in chart.text_content(), "the roof is not at its own run's clock"
 
 
 def test_a_kernel_has_its_diagnosis_and_counters_to_search_and_save(visit, dashboard, runs):

@@ -117,6 +117,8 @@ def _advise_narrower_data(kernel: Facts) -> Remedy | None:
     # HADD2 converts halves to floats. HFMA2 says nothing: compilers also load constants with it.
     unpacks = kernel.operations("hadd") > _SOME_DOUBLES * kernel.flops or kernel.precision == "fp16"
     is_narrow = unpacks or not may_have_wide_data(kernel.main.name)
+    if kernel.flops == 0 and steady(ratio(kernel.loaded_bytes, kernel.stored_bytes), SLIGHT):
+        return None  # a copy does not choose its types
     unit = "l2" if kernel.sector_excess < CLEAR and kernel.busy("dram") < LIMITING else "dram"
     if is_narrow or not kernel.busy(unit) > LIMITING or kernel.bytes_per_request < LINE_BYTES:
         return None
