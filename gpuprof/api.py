@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -107,12 +106,11 @@ def load(source: str | os.PathLike[str], *, store: str | os.PathLike[str] | None
     text = os.path.expanduser(source)  # noqa: PTH111 (Path would drop the "./" that marks a folder)
     name, _, pattern = text.partition("::")
     if pattern and not os.path.lexists(text):
-        from gpuprof.analysis.ranks.parts import rank_of
+        from gpuprof.analysis.ranks.parts import job_and_rank, rank_of
         from gpuprof.analysis.selection import select
 
-        if rank := re.fullmatch("rank=([0-9]{1,18})", pattern):
-            return rank_of(load(name, store=store), int(rank[1]))
-        return select(load(name, store=store), pattern)
+        whole, (job, rank) = load(name, store=store), job_and_rank(text)
+        return rank_of(whole, rank) if rank is not None and job == name else select(whole, pattern)
     runs = Store(store)
     # A run may be named after the folder that it was read from. To mean the folder, write ./NAME.
     if text in runs and not os.path.isfile(text):  # noqa: PTH113 (Path raises on a name that is too long)

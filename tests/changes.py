@@ -5,12 +5,12 @@ import math
 import statistics
 from dataclasses import replace
 from functools import cache
-from itertools import permutations
 
 from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.performance.advice import sequence_advice
 from gpuprof.analysis.performance.diagnosis import diagnose
 from gpuprof.analysis.performance.inference import infer
+from tests.cubes import factors_of, log_gains, misplaced_share
 from tests.data.changes.cases import SETS
 from tests.recordings import DATA, recording
 
@@ -65,14 +65,6 @@ def advice_score(names):
 
 def misplaced(name):
     """The share of a cube's log speedup that inference gives to another cause than its eight times do."""
-    found, causes = versions(name), CUBES[name]
-    log_time = {bits: math.log(side[0].duration_ns) for bits, side in found.items()}
-    measured = dict.fromkeys(causes, 0.0)
-    for order in permutations(range(3)):
-        states = ["".join("1" if bit in order[:done] else "0" for bit in range(3)) for done in range(4)]
-        for bit, earlier, later in zip(order, states, states[1:], strict=False):
-            measured[causes[bit]] += (log_time[earlier] - log_time[later]) / 6
-    inference = infer(found["000"], found["111"])
-    inferred = {entry.cause: math.log(entry.factor) for entry in inference.effects}
-    off = sum(abs(inferred.get(cause, 0) - measured.get(cause, 0)) for cause in {*inferred, *measured})
-    return (off + abs(math.log(inference.unexplained))) / 2 / math.log(inference.speedup)
+    found = versions(name)
+    measured = log_gains(CUBES[name], {bits: side[0].duration_ns for bits, side in found.items()})
+    return misplaced_share(measured, factors_of(infer(found["000"], found["111"])))

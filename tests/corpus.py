@@ -9,13 +9,13 @@ import statistics
 import tempfile
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import permutations
 from pathlib import Path
 
 import pandas as pd
 
 import gpuprof
 from gpuprof.analysis.selection import with_launches
+from tests.cubes import log_gains, misplaced_share
 from tests.programs import NO_FIX
 from tests.recordings import DATA, recording
 
@@ -25,6 +25,7 @@ _DEFAULT_SECTIONS = (
     "Launch Statistics",
     "Occupancy",
     "GPU and Memory Workload Distribution",
+    *("SpeedOfLight", "LaunchStats", "WorkloadDistribution"),  # as their remarks' rows name them
 )
 _KERNELS = json.loads((DATA / "kernel_pairs/cases.json").read_text())
 # A label says why a change pays, so it holds only where it did. A control must have changed nothing.
@@ -37,9 +38,8 @@ def _recording(page):
     if page != "default":
         return recording(f"kernel_pairs/{page}.csv")
     rows = pd.read_csv(DATA / "kernel_pairs/details.csv.gz", dtype=str)
-    is_default = rows["Section Name"].isin([*_DEFAULT_SECTIONS, "SpeedOfLight", "LaunchStats"])
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
-        rows[is_default | (rows["Section Name"] == "WorkloadDistribution")].to_csv(file.name, index=False)
+        rows[rows["Section Name"].isin(_DEFAULT_SECTIONS)].to_csv(file.name, index=False)
         return gpuprof.load(Path(file.name))
 
 
@@ -126,15 +126,8 @@ class Cube:
 
     @cached_property
     def measured(self):
-        """Each change's Shapley value in log time."""
-        runs = {bits: version(self.kernel, name) for bits, name in self.corners.items()}
-        log_time = {bits: math.log(run.kernel_time_ns) for bits, run in runs.items()}
-        gains = dict.fromkeys(self.causes, 0.0)
-        for order in permutations(range(3)):
-            states = ["".join("01"[bit in order[:done]] for bit in range(3)) for done in range(4)]
-            for bit, earlier, later in zip(order, states, states[1:], strict=False):
-                gains[self.causes[bit]] += (log_time[earlier] - log_time[later]) / 6
-        return gains
+        times = {bits: version(self.kernel, name).kernel_time_ns for bits, name in self.corners.items()}
+        return log_gains(self.causes, times)
 
     @cached_property
     def inferred(self):
@@ -145,15 +138,7 @@ class Cube:
 
     @property
     def misplaced(self):
-        return self.misplaced_by(self.inferred)
-
-    def misplaced_by(self, factors):
-        """The share of the log speedup that goes to another cause than ablation gives it, or to none."""
-        measured = self.measured
-        off = (
-            abs(math.log(factors.get(cause, 1)) - measured.get(cause, 0)) for cause in {*factors, *measured}
-        )
-        return sum(off) / 2 / sum(measured.values())
+        return misplaced_share(self.measured, self.inferred)
 
 
 def recorded_pairs(frozen, page="raw"):

@@ -115,6 +115,19 @@ def kernels_of(run: Run) -> list[MeasuredKernel]:
     return group_kernels(run, sorted(np.split(order, starts[1:]), key=itemgetter(0)))
 
 
+def events_of(run: Run, rows: Indices) -> Indices:
+    """The events of these launches of `run.timed`, for those that are on a timeline."""
+    return run.kernel_events[rows[rows < len(run.kernel_events)]]
+
+
+def kernel_of_each_event(run: Run, kernels: Sequence[MeasuredKernel]) -> Indices:
+    """Its place in `kernels`, or -1."""
+    places = np.full(len(run.events), -1)
+    for place, kernel in enumerate(kernels):
+        places[events_of(run, kernel.indices)] = place
+    return places
+
+
 def group_kernels(run: Run, groups: Sequence[Rows]) -> list[MeasuredKernel]:
     """One kernel for each group of launches, given as indices into `run.timed`."""
     kernels = _measured(run, run.timed, groups)

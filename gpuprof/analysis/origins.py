@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gpuprof.analysis.kernel_analysis import KernelAnalysis
+from gpuprof.analysis.kernels import events_of
 from gpuprof.analysis.overview import Analysis
 from gpuprof.analysis.programs.breakdown import Part
 from gpuprof.analysis.programs.job import Job
@@ -56,8 +57,7 @@ class Origins:
     @cached_property
     def _launches(self) -> Indices:
         """Into the run's events."""
-        traced, rows = self.analysis.run.kernel_events, self.entry.kernel.indices
-        return traced[rows[rows < len(traced)]]
+        return events_of(self.analysis.run, self.entry.kernel.indices)
 
     @cached_property
     def _counted(self) -> Indices:

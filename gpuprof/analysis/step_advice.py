@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpuprof.analysis.kernel_analysis import KernelAnalysis
+from gpuprof.analysis.kernels import events_of
 from gpuprof.analysis.programs.fixes import fixes_of
 from gpuprof.analysis.programs.step import Step
 from gpuprof.analysis.run_advice import WORTH_LISTING, Opportunity, RunAdvice, best_first, merged_advice
@@ -34,10 +35,7 @@ def step_advice(
 
 def _replayed(step: Step, opportunities: Sequence[Opportunity]) -> float:
     plan, events = step.plan, step.timeline.work.rows[step.window.work]
-    traced = step.run.kernel_events
     for opportunity in opportunities:
         rows = np.concatenate([entry.kernel.indices for entry in opportunity.kernels])
-        plan = plan.with_durations(
-            np.isin(events, traced[rows[rows < len(traced)]]), 1 / opportunity.advice.speedup
-        )
+        plan = plan.with_durations(np.isin(events, events_of(step.run, rows)), 1 / opportunity.advice.speedup)
     return step.replayed_ns / plan.step_ns()

@@ -19,6 +19,7 @@ from unittest.mock import patch
 from gpuprof.analysis import performance
 from gpuprof.analysis.kernels import kernels_of
 from tests import corpus
+from tests.cubes import factors_of, misplaced_share
 from tests.labelled import FIELD, corpus_pairs, field_pair, labelled, leading
 from tests.programs import NO_FIX
 
@@ -55,11 +56,7 @@ def answers():
         scores["top three"] += any(made[:3])
         errors.append(abs(math.log((offered[made.index(True)].speedup if any(made) else 1) / pair.speedup)))
         said.append([(each.cause, round(math.log(each.speedup), 2), each.confidence) for each in offered])
-    misplaced = []
-    for cube, before, after in CUBES:
-        found = infer(before, after)
-        factors = {each.cause: each.factor for each in found.effects} | {None: found.unexplained}
-        misplaced.append(cube.misplaced_by(factors))
+    misplaced = [misplaced_share(cube.measured, factors_of(infer(*ends))) for cube, *ends in CUBES]
     return scores | {"error %": 100 * fmean(errors), "misplaced %": 100 * fmean(misplaced)}, said
 
 

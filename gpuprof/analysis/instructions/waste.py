@@ -7,12 +7,12 @@ from typing import Literal
 
 from gpuprof import units
 from gpuprof.analysis.instructions.listing import Op, executed
+from gpuprof.devices import WARP_SIZE
 
 Traffic = Literal["global_sectors", "shared_wavefronts"]
 
 _TRAFFIC: tuple[Traffic, ...] = ("global_sectors", "shared_wavefronts")
 _LEAST_CHANGE = 0.15  # of the traffic, or of a warp's lanes
-_LANES = 32
 
 
 def excess_share(ops: Sequence[Op], traffic: Traffic) -> float | None:
@@ -34,7 +34,7 @@ def waste_changes(before: Sequence[Op], after: Sequence[Op]) -> Iterator[str]:
             shares = f"from {units.percent(old)} to {units.percent(new)}"
             yield f"The excess in its {traffic.replace('_', ' ')} {_way(old, new)} {shares}."
     old, new = (_sum(ops, "thread_executions") / executed(ops) for ops in (before, after))
-    if old and new and abs(new - old) >= _LEAST_CHANGE * _LANES:
+    if old and new and abs(new - old) >= _LEAST_CHANGE * WARP_SIZE:
         yield f"Its active threads a warp {_way(old, new)} from {old:.0f} to {new:.0f}."
 
 

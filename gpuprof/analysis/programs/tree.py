@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gpuprof.analysis.arrays import numbered
-from gpuprof.analysis.kernels import MeasuredKernel
+from gpuprof.analysis.kernels import MeasuredKernel, kernel_of_each_event
 from gpuprof.analysis.programs.job import Job, job_by_name
 from gpuprof.analysis.programs.step import Step
 from gpuprof.libraries import pytorch
@@ -75,12 +75,10 @@ class Node:
 
 def leaves_of_step(step: Step, kernels: Sequence[MeasuredKernel], steps: float = 1) -> list[Leaf]:
     """What `step.kernels` counts, kernel by kernel. `kernels` are all of its run's."""
-    work, steady, traced = step.timeline.work, step.timeline.steady_steps, step.run.kernel_events
+    work, steady = step.timeline.work, step.timeline.steady_steps
     rows = np.arange(steady[0].work.start, steady[-1].work.stop)
     rows = rows[work.chosen[rows] & (work.is_kernel | work.is_graph)[rows]]
-    of_event = np.full(len(step.run.events), -1)
-    for number, kernel in enumerate(kernels):
-        of_event[traced[kernel.indices[kernel.indices < len(traced)]]] = number
+    of_event = kernel_of_each_event(step.run, kernels)
     jobs, owners = step.jobs.numbers[work.rows[rows]], of_event[work.rows[rows]]
     firsts, numbers = numbered([jobs, owners])
     sums = (np.bincount(numbers, weights) for weights in (None, (work.ends - work.starts)[rows]))

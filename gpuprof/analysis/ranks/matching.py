@@ -48,12 +48,12 @@ def matched(series: Series, members: Sequence[Calls]) -> list[Indices]:
 
 def _join_matched(members: Sequence[Calls], numbers: Sequence[Indices]) -> None:
     """Groups that run in step look like one, so a call's real peers may all have been matched elsewhere."""
-    for calls, own in zip(members, numbers, strict=True):
-        for other, theirs in list(zip(members, numbers, strict=True))[:_MOST_REFERENCES]:
-            left, free = np.flatnonzero(own == UNMATCHED), np.flatnonzero(~np.isin(theirs, [UNMATCHED, *own]))
-            if not len(left):
+    everyone = list(zip(members, numbers, strict=True))
+    for calls, own in everyone:
+        for other, theirs in everyone[:_MOST_REFERENCES]:
+            if not len(left := np.flatnonzero(own == UNMATCHED)):
                 break
-            if len(free):
+            if len(free := np.flatnonzero(~np.isin(theirs, np.append(own, UNMATCHED)))):
                 mine, found = _pairs(calls[left], other[free], share_a_group=False)
                 own[left[mine]] = theirs[free[found]]
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuprof import units
 from gpuprof.analysis.arrays import filled, numbered
+from gpuprof.analysis.kernels import kernel_of_each_event
 from gpuprof.analysis.overview import Analysis
 from gpuprof.analysis.programs.places import Places
 from gpuprof.libraries import is_collective
@@ -83,12 +84,7 @@ class Labels:
     @cached_property
     def _kernels(self) -> Indices:
         """For each of the run's events, its measured kernel."""
-        run = self._analysis.run
-        kernels, traced = np.full(len(run.events), -1), run.kernel_events
-        for entry in self._analysis.kernels:
-            launches = entry.kernel.indices
-            kernels[traced[launches[launches < len(traced)]]] = entry.index
-        return kernels
+        return kernel_of_each_event(self._analysis.run, [entry.kernel for entry in self._analysis.kernels])
 
 
 def _shapes(operator: Scope) -> str:

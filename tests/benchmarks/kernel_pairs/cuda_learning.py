@@ -1,6 +1,7 @@
 """CUDA kernels of machine learning: products, attention, activations and norms."""
 
 import torch
+from cuda_steps import step_of
 from labels import kernel, pair
 from launching import DEVICE, cuda, empty, random
 
@@ -38,12 +39,7 @@ def weight_gradient(tile=8, stages=1, registers=128):
         TILE=tile,
         STAGES=stages,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -70,12 +66,7 @@ def lora_down(tensor=True, pad=4, wide=True):
         PAD=pad,
         WIDE=wide,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -116,12 +107,7 @@ def int8_linear(tensor=True, stages=4, pad=4):
         STAGES=stages,
         PAD=pad,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -155,12 +141,7 @@ def causal_attention(skip_masked=True, staged=True, registers=128):
         SKIP_MASKED=skip_masked,
         STAGED=staged,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -194,12 +175,7 @@ def mish_activation(fast=True, width=8, half=True, debug=False):
         WIDTH=width,
         STORED="half_bits" if half else "float",
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -232,12 +208,7 @@ def block_layer_norm(shuffle=True, threads=256, shared_kb=4, rsqrt=True):
         THREADS=threads,
         RSQRT=rsqrt,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -279,9 +250,4 @@ def codebook_distance(points=4, expanded=False, half=False, root_each=False):
         HALF=half,
         ROOT_EACH=root_each,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)

@@ -3,6 +3,7 @@
 import math
 
 import torch
+from cuda_steps import step_of
 from labels import cube, kernel, pair
 from launching import DEVICE, cuda, empty, random
 
@@ -36,12 +37,7 @@ def implied_volatility(real="float", polynomial=False, parity=True):
         POLYNOMIAL=polynomial,
         PARITY=parity,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -67,12 +63,7 @@ def basket_paths(rolled=False, fast=True, triangular=True, dates=16):
         FAST=fast,
         TRIANGULAR=triangular,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -107,12 +98,7 @@ def american_put(two_buffers=True, running_spot=True, real="float"):
         RUNNING_SPOT=running_spot,
         REAL=real,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -147,12 +133,7 @@ def scenario_losses(batch=8, threads=256, total="float", debug=False):
         BATCH=batch,
         SUM=total,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -186,12 +167,7 @@ def small_cholesky(rolled=False, interleaved=True, fast=False):
         INTERLEAVED=interleaved,
         FAST=fast,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -236,12 +212,7 @@ def tracer_gravity(unroll=8, staged=True, rsqrt=True, threads=128):
         RSQRT=rsqrt,
         THREADS=threads,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -280,9 +251,4 @@ def sphere_tracing(ordered=True, stop_early=True, literal="float", fast=False):
         STOP_EARLY=stop_early,
         LITERAL=literal,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)

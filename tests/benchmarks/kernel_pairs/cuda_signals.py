@@ -1,6 +1,7 @@
 """CUDA kernels on sequences: signal processing, genomics, sorting and scans."""
 
 import torch
+from cuda_steps import step_of
 from labels import cube, kernel, pair
 from launching import DEVICE, cuda, empty, random
 
@@ -37,12 +38,7 @@ def fir_filter(staged=True, outputs=1):
         STAGED=staged,
         OUTPUTS=outputs,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -70,12 +66,7 @@ def polyphase_resampler(staged=True, pad=4, backwards=False):
         PAD=pad,
         BACKWARDS=backwards,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(cube(bank_conflicts={"padded": False}, cheaper_math={"fast": False}, occupancy={"shared_kb": 96}))
@@ -93,12 +84,7 @@ def radix2_fft(padded=True, fast=True, shared_kb=9):
         PADDED=padded,
         FAST=fast,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(cube(async_pipelining={"stages": 1}, bank_conflicts={"pad": 0}, precision={"real": "double"}))
@@ -121,12 +107,7 @@ def biquad_energy(stages=2, pad=1, real="float"):
         PAD=pad,
         REAL=real,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -168,12 +149,7 @@ def adapter_alignment(unroll=32, by_position=True, shared_kb=0):
         UNROLL=unroll,
         BY_POSITION=by_position,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -206,12 +182,7 @@ def read_minhash(rolling=True, mersenne=True, threads=256):
         ROLLING=rolling,
         MERSENNE=mersenne,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -242,12 +213,7 @@ def bitonic_segments(by_pair=True, warp_sync=False, masks=True):
         WARP_SYNC=warp_sync,
         MASKS=masks,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)
 
 
 @kernel(
@@ -278,9 +244,4 @@ def running_totals(shuffle=True, items=4, debug=False):
         SHUFFLE=shuffle,
         ITEMS=items,
     )
-
-    def step():
-        launch()
-        return out
-
-    return step
+    return step_of(out, launch)

@@ -1,4 +1,4 @@
-"""What the imaging, simulation and sparse kernels share."""
+"""What the CUDA kernels share."""
 
 import torch
 from launching import DEVICE

@@ -70,9 +70,11 @@ class Coalescing(Mechanism):
     def explain(self, change: Change) -> Claim | None:
         if math.isnan(change.worse.sector_excess + change.better.sector_excess):
             return self._explain_by_requests(change)
-        gain = change.drop(_overall_excess) / change.sectors_saved_by_widening
-        if change.replaces_its_loads:
-            gain = change.drop(_overall_excess) if change.worse.sector_excess > SCATTERED else 1
+        gain = change.drop(_overall_excess)
+        if not change.replaces_its_loads:
+            gain /= change.sectors_saved_by_widening
+        elif not change.worse.sector_excess > SCATTERED:
+            return None
         if not gain > CLEAR:
             return None
         return Claim(self, Evidence("Global sectors {}.", change.moved(q.SECTOR_EXCESS)), cut(gain, *_TERMS))
