@@ -80,6 +80,12 @@ class Gpu(Protocol):
     def graph(self, step: Step) -> Step:
         """Captures a step as a CUDA graph, and returns the step that replays it."""
 
+    def fastest(self, candidates: Iterable[Callable[[], Step]]) -> Step:
+        """Autotunes: makes each candidate's step, times them in turns with L2 flushed, and returns the best.
+
+        A candidate that raises `Unsupported` is passed over.
+        """
+
     def tensor_map(self, array: Array, box: Sequence[int], swizzle: int = 0) -> object:
         """A TMA descriptor, to pass as a `__grid_constant__` argument.
 
@@ -114,6 +120,9 @@ class Problem:
 
     name: str
     sizes: Mapping[str, int]
+    _: KW_ONLY
+    headline: bool = False  # as a family's first problem always is: also timed under sustained load
+    tokens: int | None = None  # that one step handles, for tokens a second and joules a token
 
 
 @dataclass(frozen=True)
@@ -137,6 +146,7 @@ class Variant:
     expected: Callable[[Workload], Array] | None = None  # where it computes something else, as a copy does
     # Entered before its steps run and left after, outside the timing: for device-wide state.
     context: Callable[[Gpu, Workload], AbstractContextManager[object]] | None = None
+    aliases: Sequence[str] = ()  # other names that select it, such as an earlier one
     sweep: str | None = None  # these two are filled in by `sweep`
     setting: Mapping[str, int] = field(default_factory=dict)
 
@@ -158,6 +168,9 @@ class Family:
     cache: Literal["cold", "warm"] = "cold"  # before each sample: flush L2, or run the step once
     timing: Literal["kernel", "wall"] = "kernel"  # wall time includes the host's cost of launching
     causes: Mapping[str, str] = field(default_factory=dict)  # an optimization of your own -> its Cause
+    # The optimizations that change the arithmetic. A step is held against the vendors that list the same.
+    numerics: Sequence[str] = ()
+    default: bool = True  # else it runs only when it is named
 
     def __post_init__(self) -> None:
         problems = [problem.name for problem in self.problems]

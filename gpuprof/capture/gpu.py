@@ -2,7 +2,8 @@
 
 import gc
 import math
-from collections.abc import Sequence
+import statistics
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from cuda.bindings import driver
 
 from gpuprof.capture.compiler import CompileError, compile_kernel
 from gpuprof.capture.tensor_map import encode_tensor_map
+from gpuprof.capture.timing import TUNING, stopwatch
 from gpuprof.model import Device, Dimensions, LaunchShape
 from gpuprof.suite import Array, Kernel, Step, Unsupported
 
@@ -60,6 +62,22 @@ class CupyGpu:
             return result
 
         return replay
+
+    def fastest(self, candidates: Iterable[Callable[[], Step]]) -> Step:
+        earlier, steps, shapes = len(self.shapes), {}, {}
+        refusal = Unsupported("there is no candidate to choose from")
+        for name, candidate in ((str(index), candidate) for index, candidate in enumerate(candidates)):
+            try:
+                steps[name] = candidate()
+            except Unsupported as error:
+                refusal = error
+            shapes[name], self.shapes[earlier:] = self.shapes[earlier:], []
+        if not steps:
+            raise refusal
+        samples = stopwatch().interleave(steps, TUNING)
+        best = min(steps, key=lambda name: statistics.median(sample.duration_ns for sample in samples[name]))
+        self.shapes += shapes[best]
+        return steps[best]
 
     def tensor_map(self, array: Array, box: Sequence[int], swizzle: int = 0) -> object:
         return encode_tensor_map(array, box, swizzle)

@@ -36,6 +36,7 @@ class Effort:
 
 THOROUGH = Effort(fewest=12, most=50, seconds=0.6)
 QUICK = Effort(fewest=6, most=20, seconds=0.05)
+TUNING = Effort(fewest=5, most=15, seconds=0.1)
 
 
 class Stopwatch:
