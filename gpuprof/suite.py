@@ -174,11 +174,14 @@ class Family:
 
     def __post_init__(self) -> None:
         problems = [problem.name for problem in self.problems]
-        for what, names in (("problem", problems), ("variant", [v.name for v in self.variants])):
+        variants = [name for variant in self.variants for name in (variant.name, *variant.aliases)]
+        for what, names in (("problem", problems), ("variant", variants)):
             if not names or len(set(names)) < len(names):
                 raise GpuprofError(f"Family {self.name!r} needs {what}s with distinct names; it has {names}.")
         self._require("precision", {self.precision, *(v.precision for v in self.variants)}, PRECISIONS)
         self._require("problem", {name for v in self.variants for name in v.problems or ()}, problems)
+        listed = dict.fromkeys(name for variant in self.variants for name in variant.optimizations)
+        self._require("optimization", self.numerics, list(listed))
         self._require("cause", self.causes.values(), [cause.value for cause in Cause])
         self._require("cache policy", [self.cache], ("cold", "warm"))
         self._require("timing", [self.timing], ("kernel", "wall"))

@@ -37,6 +37,8 @@ def test_a_sweep_records_each_setting():
         ({"precision": "float"}, "precision 'float'. Use one of: fp64, fp32"),
         ({"causes": {"padding": "banks"}}, "cause 'banks'"),
         ({"variants": [Variant("v", print, problems=["large"])]}, "problem 'large'. Use one of: small"),
+        ({"numerics": ["precision"]}, "optimization 'precision'"),
+        ({"variants": [*VARIANTS, Variant("new", print, aliases=["only"])]}, "variants with distinct names"),
         ({"cache": "hot"}, "cold, warm"),
     ],
 )
@@ -64,6 +66,19 @@ def test_a_suite_that_does_not_load_is_explained(tmp_path, text, message):
         (tmp_path / "suite.py").write_text(text)
     with pytest.raises(GpuprofError, match=message):
         families_of(str(tmp_path / "suite.py"))
+
+
+def test_a_family_outside_the_default_run_is_listed_and_runs_when_named(tmp_path, gpuprof_cli):
+    suite = tmp_path / "suite.py"
+    suite.write_text(
+        "from gpuprof.suite import *\n"
+        "parts = print, [Problem('p', {})], [Variant('v', print)]\n"
+        "FAMILIES = [Family('usual', *parts), Family('long', *parts, default=False)]"
+    )
+    assert [family.name for family in select_families(str(suite), [])] == ["usual"]
+    assert [family.name for family in select_families(str(suite), ["long"])] == ["long"]
+    *_, usual, long = gpuprof_cli("run", "--list", "--suite", suite).out.splitlines()
+    assert ("only when named" in usual, "only when named" in long) == (False, True)
 
 
 def test_an_unknown_family_lists_the_known_ones():

@@ -2,11 +2,19 @@
 
 import os
 import sys
+import time
 
 
 def as_variant(announce, name, function, argument):
     announce(name)
     return function(argument)
+
+
+def compile_then_run(announce, compiling_seconds, running_seconds):
+    announce("vendor", compiling=True)
+    time.sleep(compiling_seconds)
+    announce("vendor")
+    time.sleep(running_seconds)
 
 
 def has_imported(_announce, module):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpuprof.capture.compiler import CompileError
@@ -10,6 +10,7 @@ from gpuprof.capture.gpu import CupyGpu
 from gpuprof.capture.timing import Effort, stopwatch, time_step
 from gpuprof.devices import WARP_SIZE
 from gpuprof.model import Device, MeasuredCeiling
+from gpuprof.model.suite import MMA_SYNC_BF16
 from gpuprof.suite import Array, Kernel, Step, Unsupported
 
 _THREADS, _IN_FLIGHT = 256, 4  # as in ceilings.cu
@@ -96,24 +97,27 @@ def measure_ceilings(gpu: CupyGpu) -> tuple[MeasuredCeiling, ...]:
     """The best rate of each memory level and precision that the card has."""
     slowest_first = sorted(_measurements(gpu), key=lambda ceiling: ceiling.per_second)
     best = {ceiling.resource: ceiling for ceiling in slowest_first}
-    return tuple(best[name] for name in dict.fromkeys(b.resource for b in _BENCHMARKS) if name in best)
+    in_order = dict.fromkeys(benchmark.resource for benchmark in _benchmarks_for(str(gpu.device.cc)))
+    return tuple(best[name] for name in in_order if name in best)
 
 
 def _measurements(gpu: CupyGpu) -> Iterator[MeasuredCeiling]:
     zeros = gpu.xp.zeros(_tiles("dram", gpu.device) * _TILE_BYTES, "uint8")
-    for benchmark in _BENCHMARKS:
-        if not _can_be_a_ceiling(benchmark, str(gpu.device.cc)):
-            continue
+    for benchmark in _benchmarks_for(str(gpu.device.cc)):
         try:
             yield _measure(gpu, benchmark, zeros)
         except (Unsupported, CompileError):  # the card, or an older NVRTC, lacks the instruction
             continue
 
 
-def _can_be_a_ceiling(benchmark: _Benchmark, cc: str) -> bool:
+def _benchmarks_for(cc: str) -> Iterator[_Benchmark]:
     """Where the peak takes wgmma or tcgen05, mma.sync falls short of it or is only emulated."""
-    legacy = benchmark.method.startswith("mma.sync") and benchmark.resource != "tensor_fp64"
-    return not (legacy and cc.startswith(("9.", "10.", "11.")))
+    for benchmark in _BENCHMARKS:
+        legacy = benchmark.method.startswith("mma.sync") and benchmark.resource != "tensor_fp64"
+        if not (legacy and cc.startswith(("9.", "10.", "11."))):
+            yield benchmark
+        elif benchmark.resource == "tensor_bf16":  # still the roof of a kernel written for Ampere
+            yield replace(benchmark, resource=MMA_SYNC_BF16)
 
 
 def _measure(gpu: CupyGpu, benchmark: _Benchmark, zeros: Array) -> MeasuredCeiling:

@@ -1,8 +1,11 @@
 """Clocks, throttle reasons and energy, from NVML. It only reads: no setting is ever changed."""
 
+import statistics
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import cupy
@@ -14,7 +17,32 @@ from gpuprof.model.clocks import throttle_reasons
 # Drivers before 535 have only the second, which CUDA 14's NVML drops.
 _REASON_QUERIES = ("nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons")
 _POLL_SECONDS = 0.002
+_CLOCK_POLL_SECONDS = 0.05
 _LONGEST_RECOVERY_SECONDS = 1
+_FEWEST_TICKS = 3
+
+
+@dataclass
+class Load:
+    """What was read while some work ran."""
+
+    ticks: list[tuple[float, int]] = field(
+        default_factory=list
+    )  # of the energy counter: seconds, millijoules
+    clocks_hz: list[float] = field(default_factory=list)
+    throttle_reasons: tuple[str, ...] = ()
+
+    @property
+    def watts(self) -> float | None:
+        """The board's mean power. The energy counter moves in ticks, so this measures tick to tick."""
+        if len(self.ticks) < _FEWEST_TICKS:
+            return None
+        (start, before), (end, after) = self.ticks[0], self.ticks[-1]
+        return (after - before) / 1e3 / (end - start)
+
+    @property
+    def sm_clock_hz(self) -> float | None:
+        return statistics.fmean(self.clocks_hz) if self.clocks_hz else None
 
 
 class Monitor:
@@ -44,30 +72,40 @@ class Monitor:
         while self._throttle_reasons() and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
 
-    def watts_during(self, work: Callable[[], None]) -> float | None:
-        """The board's mean power. The energy counter moves in ticks, so this measures tick to tick."""
-        ticks: list[tuple[float, int]] = []
-        finished = threading.Event()
+    @property
+    def counts_energy(self) -> bool:
+        return self._millijoules() is not None
 
-        def watch() -> None:
-            last = self._read(pynvml.nvmlDeviceGetTotalEnergyConsumption)
-            while last is not None and not finished.wait(_POLL_SECONDS):
-                millijoules = self._read(pynvml.nvmlDeviceGetTotalEnergyConsumption)
-                if millijoules not in (last, None) and not finished.is_set():
-                    ticks.append((time.perf_counter(), millijoules))
-                last = millijoules
-
-        watcher = threading.Thread(target=watch)
+    @contextmanager
+    def watching(self) -> Iterator[Load]:
+        """Reads from another thread, so that a slow query never holds up the launches."""
+        load, finished = Load(), threading.Event()
+        watcher = threading.Thread(target=self._watch, args=(load, finished))
         watcher.start()
         try:
-            work()
+            yield load
         finally:
             finished.set()
             watcher.join()
-        if len(ticks) < 3:
-            return None
-        (start, before), (end, after) = ticks[0], ticks[-1]
-        return (after - before) / 1e3 / (end - start)
+
+    def _watch(self, load: Load, finished: threading.Event) -> None:
+        """A reading that ends after the work is dropped: the card may already have been idle."""
+        last, clock_read_at = self._millijoules(), time.perf_counter()
+        while not finished.wait(_POLL_SECONDS):
+            millijoules, now = self._millijoules(), time.perf_counter()
+            if millijoules is not None and last not in (millijoules, None) and not finished.is_set():
+                load.ticks.append((now, millijoules))
+            last = millijoules
+            if now - clock_read_at >= _CLOCK_POLL_SECONDS:
+                clock, reasons = self._clock_hz(pynvml.NVML_CLOCK_SM), self._throttle_reasons()
+                clock_read_at = now
+                if clock and not finished.is_set():
+                    load.clocks_hz.append(clock)
+                    load.throttle_reasons = tuple(dict.fromkeys(load.throttle_reasons + reasons))
+
+    def _millijoules(self) -> int | None:
+        counted: int | None = self._read(pynvml.nvmlDeviceGetTotalEnergyConsumption)
+        return counted
 
     def _throttle_reasons(self) -> tuple[str, ...]:
         queries = (getattr(pynvml, name) for name in _REASON_QUERIES if hasattr(pynvml, name))

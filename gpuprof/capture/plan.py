@@ -1,13 +1,13 @@
 """What a run is to measure, and the record of each variant before it is measured. Needs no GPU."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from gpuprof.capture.compiler import CompileError, sources
-from gpuprof.model import FamilyResult, VariantResult
+from gpuprof.model import FamilyResult, ProblemResult, VariantResult
 from gpuprof.suite import Family, Problem, Variant
 
 
@@ -36,6 +36,14 @@ class Plan:
             and not (self.quick and variant.role == "sweep")
         ]
 
+    def is_sustained(self, problem: Problem) -> bool:
+        """Whether its fair pairs are also timed under sustained load."""
+        return not self.quick and (problem.headline or problem is self.family.problems[0])
+
+    def has_energy(self, problem: Problem) -> bool:
+        is_first_of_kernels = problem is self.family.problems[0] and self.family.timing == "kernel"
+        return not self.quick and (is_first_of_kernels or bool(problem.tokens))
+
     def declaration(self) -> tuple[FamilyResult, dict[str, VariantResult]]:
         """The family and its variants as declared, with their source and no measurements."""
         family = self.family
@@ -56,15 +64,29 @@ class Plan:
                 source_files=tuple(names[path] for path in files[variant.name]),
                 defines={k: str(v) for kernel in variant.kernels for k, v in kernel.defines.items()},
                 precision=variant.precision or family.precision,
+                aliases=tuple(variant.aliases),
             )
             for variant in self.variants
         }
         causes = {str(name): str(cause) for name, cause in family.causes.items()}
         source_texts = {names[path]: text for path, text in texts.items()}
         record = FamilyResult(
-            family.name, (), family.summary, family.cache, family.timing, causes, source_texts
+            family.name,
+            (),
+            family.summary,
+            family.cache,
+            family.timing,
+            causes,
+            source_texts,
+            numerics=tuple(map(str, family.numerics)),
         )
         return record, variants
+
+
+def result_of(problem: Problem, variants: Iterable[VariantResult]) -> ProblemResult:
+    return ProblemResult(
+        problem.name, dict(problem.sizes), tuple(variants), headline=problem.headline, tokens=problem.tokens
+    )
 
 
 def _sources_of(variant: Variant) -> Iterator[tuple[Path, str]]:

@@ -27,12 +27,14 @@ def families_of(suite: str) -> dict[str, Family]:
 
 
 def select_families(suite: str, names: Sequence[str]) -> list[Family]:
-    """The named families, or all of them."""
+    """The named families, or else those that run by default."""
     families = families_of(suite)
     for name in names:
         if name not in families:
             raise GpuprofError(f"There is no family {name!r}. Choose from: {', '.join(families)}.")
-    return [families[name] for name in dict.fromkeys(names or families)]
+    if not (chosen := names or [name for name, family in families.items() if family.default]):
+        raise GpuprofError(f"No family runs by default. Name some of: {', '.join(families)}.")
+    return [families[name] for name in dict.fromkeys(chosen)]
 
 
 def describe_error(error: BaseException) -> str:

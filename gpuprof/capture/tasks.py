@@ -8,8 +8,9 @@ from functools import cache
 import cupy
 from cupy_backends.cuda.libs import nvrtc
 
-from gpuprof.capture import ceilings, launch_cost, timing
+from gpuprof.capture import ceilings, launch_cost, libraries, timing
 from gpuprof.capture.gpu import CupyGpu, release_memory
+from gpuprof.capture.plan import result_of
 from gpuprof.capture.suites import families_of
 from gpuprof.capture.trial import Trial
 from gpuprof.capture.worker import Announce
@@ -31,6 +32,10 @@ def describe_gpu(_announce: Announce) -> tuple[Device, dict[str, str]]:
     return _gpu().device, versions
 
 
+def library_versions(_announce: Announce) -> dict[str, str]:
+    return libraries.loaded_versions()
+
+
 def measure_ceilings(_announce: Announce) -> tuple[MeasuredCeiling, ...]:
     return ceilings.measure_ceilings(_gpu())
 
@@ -46,7 +51,9 @@ def try_problem(
     problem: Problem,
     variants: Sequence[VariantResult],
     effort: timing.Effort | None,
-    with_energy: bool = False,
+    *,
+    sustained: bool = False,
+    energy: bool = False,
 ) -> ProblemResult:
     """Checks the variants and, given an effort, times them. The problem shrinks until it fits."""
     family = families_of(suite)[family_name]
@@ -56,9 +63,9 @@ def try_problem(
         trial.admit(variants)
         if effort:
             trial.time(effort)
-        if with_energy:
-            trial.measure_energy()
-        return ProblemResult(problem.name, dict(problem.sizes), tuple(trial.results.values()))
+        if sustained or energy:
+            trial.sustain(pairs=sustained, energy=energy)
+        return result_of(problem, trial.results.values())
 
     while True:
         release_memory()
@@ -67,9 +74,9 @@ def try_problem(
             return attempt(problem)
         except Unsupported as reason:
             skipped = (replace(variant, status="skipped", reason=str(reason)) for variant in variants)
-            return ProblemResult(problem.name, dict(problem.sizes), tuple(skipped))
+            return result_of(problem, skipped)
         except cupy.cuda.memory.OutOfMemoryError:
-            if (smaller := _halved(problem, family)) == problem:
+            if (smaller := _halved(problem, family)).sizes == problem.sizes:
                 raise
             problem = smaller
 
@@ -78,4 +85,4 @@ def _halved(problem: Problem, family: Family) -> Problem:
     sizes = {
         name: max(size // 2, 1) if name in family.shrink else size for name, size in problem.sizes.items()
     }
-    return replace(problem, sizes=sizes)
+    return replace(problem, sizes=sizes, tokens=None)  # nothing says which size counts them

@@ -22,7 +22,6 @@ KERNELS = (Kernel(Path(__file__).with_suffix(".cu"), "gpuprof_delay"),)
 
 _FIRST_DELAY_NS = 100_000
 _LONGEST_DELAY_NS = 20_000_000  # a step that outlasts this on the host is waiting for the GPU itself
-_ENERGY_WINDOW_NS = 450e6  # NVML's counter ticks about ten times a second
 
 
 @dataclass(frozen=True)
@@ -76,20 +75,6 @@ class Stopwatch:
                 if round >= 0:
                     samples[name].append(self.monitor.sample(round, duration))
         return samples
-
-    def energy(self, step: Step, duration_ns: float) -> float | None:
-        """Joules that the board draws for one step, from running it back to back."""
-        repeats = math.ceil(_ENERGY_WINDOW_NS / duration_ns)
-
-        def sustain() -> None:
-            self._start.record()
-            for _ in range(repeats):
-                step()
-            self._end.record()
-            self._end.synchronize()
-
-        watts = self.monitor.watts_during(sustain)
-        return None if watts is None else watts * self._elapsed_ns() / 1e9 / repeats
 
     def _kernel_time(self, step: Step, cold: bool, delay_ns: int) -> tuple[float, int]:
         """The step's time with launch latency kept out, and the delay that achieved that."""

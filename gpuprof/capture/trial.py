@@ -1,7 +1,6 @@
 """One problem on the GPU: binds each variant, checks it and times it."""
 
-import statistics
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
@@ -12,13 +11,16 @@ import nvtx
 from gpuprof.capture.checking import WrongResult, checked_error, fresh_output
 from gpuprof.capture.gpu import CupyGpu
 from gpuprof.capture.suites import describe_error
+from gpuprof.capture.sustained import SustainedLoad, energy_of
 from gpuprof.capture.timing import Effort, stopwatch
+from gpuprof.capture.worker import Announce
 from gpuprof.errors import GpuprofError
 from gpuprof.model import Status, VariantResult
+from gpuprof.model.fair_pairs import fair_pairs
 from gpuprof.suite import Family, Problem, Step, Unsupported, Variant
 
 NVTX_DOMAIN = "gpuprof"
-_SHORTEST_ENERGY_STEP_NS = 100_000  # below this the host cannot keep the GPU busy
+_SHORTEST_ENERGY_STEP_NS = 100_000  # below this the host may not keep the GPU busy
 
 
 class Trial:
@@ -29,7 +31,7 @@ class Trial:
         gpu: CupyGpu,
         family: Family,
         problem: Problem,
-        announce: Callable[[str | None], None] = lambda _variant: None,
+        announce: Announce = lambda _variant, **_how: None,
     ) -> None:
         self._gpu, self._family, self._problem, self._announce = gpu, family, problem, announce
         self._variants = {variant.name: variant for variant in family.variants}
@@ -63,7 +65,7 @@ class Trial:
             self._expected()  # now, before any variant could damage the inputs
         for result in declared:
             variant = self._variants[result.name]
-            self._announce(variant.name)
+            self._announce(variant.name, compiling=variant.role == "vendor")
             self.results[variant.name] = result
             with self._judging(variant.name):
                 self._gpu.shapes.clear()
@@ -87,14 +89,27 @@ class Trial:
             with self._judging(name):
                 self._check(self._variants[name])  # again, for a variant that is right only the first time
 
-    def measure_energy(self) -> None:
-        for name, step in self._steps.items():
-            result = self.results[name]
-            duration = statistics.median(sample.duration_ns for sample in result.samples)
-            if result.role != "sweep" and duration >= _SHORTEST_ENERGY_STEP_NS:
-                with self.running(name):
-                    self._record(name, energy_joules=stopwatch().energy(step, duration))
-        stopwatch().monitor.wait_until_unthrottled()  # for the next problem's timing
+    def sustain(self, *, pairs: bool, energy: bool) -> None:
+        """Times the fair pairs under sustained load, and measures the energy of every timed variant."""
+        monitor, wall = stopwatch().monitor, self._family.timing == "wall"
+        load = SustainedLoad(self._steps, monitor, self.running, wall)
+        timed = [self.results[name] for name in self._steps]
+        # The power limit lowers the SMs' clock and not the memory's, so it leaves a stream of bytes alone.
+        chosen = [
+            (step, vendor)
+            for step, vendor in fair_pairs(timed, self._family.numerics)
+            if pairs and (step.is_flop_heavy or self._problem.tokens)
+        ]
+        paired = {result.name for pair in chosen for result in pair}
+        # These come first, to heat the card for the pairs.
+        for result in timed if energy and monitor.counts_energy else ():
+            is_wanted = self._problem.tokens or result.median_ns >= _SHORTEST_ENERGY_STEP_NS
+            if result.role != "sweep" and result.name not in paired and is_wanted:
+                self._record(result.name, energy_joules=load.energy(result))
+        for pair in chosen:
+            for name, stretches in load.alternate(*pair).items():
+                self._record(name, sustained=tuple(stretches), energy_joules=energy_of(stretches))
+        monitor.wait_until_unthrottled()  # for the next problem's timing
 
     def _check(self, variant: Variant) -> None:
         tolerance = self._family.tolerance if variant.tolerance is None else variant.tolerance

@@ -9,16 +9,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from gpuprof.capture.suites import describe_error
 from gpuprof.errors import GpuprofError
 
-Announce = Callable[[str | None], None]  # names the variant that is about to use the GPU, or none
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000  # the default has Python search for cycles all through large imports
+_PATIENCE_WHILE_COMPILING = 15  # times the usual: torch.compile can take minutes
+
+
+class Announce(Protocol):
+    def __call__(self, variant: str | None, /, *, compiling: bool = False) -> None:
+        """Names the variant that is about to use the GPU, or none."""
 
 
 class WorkerFailure(GpuprofError):
@@ -47,15 +52,16 @@ class Worker:
         """Runs `task(announce, ...)`. An announced variant has a limited time before it counts as hung."""
         connection = self._connect()
         connection.send((task, args, kwargs))
-        variant = None
+        variant, patience = None, self._patience
         while True:
-            kind, value = self._receive(connection, self._patience if variant else None)
+            kind, value = self._receive(connection, patience if variant else None)
             if kind == "result":
                 return value  # type: ignore[no-any-return]
             if kind == "failure":
                 self.close()
                 raise WorkerFailure(value, variant)
-            variant = value
+            variant, compiling = value
+            patience = self._patience * (_PATIENCE_WHILE_COMPILING if compiling else 1)
 
     def close(self) -> None:
         if self._child:
@@ -86,6 +92,9 @@ class Worker:
 
 
 def _serve(connection: Connection, *preload: str) -> None:
+    def announce(variant: str | None, /, *, compiling: bool = False) -> None:
+        connection.send(("variant", (variant, compiling)))
+
     os.dup2(2, 1)  # a suite's prints must not mix with the results
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this process
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -95,7 +104,7 @@ def _serve(connection: Connection, *preload: str) -> None:
     while True:
         try:
             task, args, kwargs = connection.recv()
-            result = task(lambda variant: connection.send(("variant", variant)), *args, **kwargs)
+            result = task(announce, *args, **kwargs)
         except EOFError:
             return
         except Exception as error:

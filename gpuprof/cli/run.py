@@ -24,10 +24,13 @@ _BUILT_IN_SUITE = "reference_kernels"
 
 
 def run(
-    families: Annotated[list[str] | None, typer.Argument(metavar="FAMILY", help="[default: all]")] = None,
+    families: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FAMILY", help="[default: all but those that run only when named]"),
+    ] = None,
     suite: Annotated[Path | None, typer.Option(metavar="FILE.py", help="Your own families.")] = None,
     quick: Annotated[
-        bool, typer.Option("--quick", help="Headline problems only, fewer samples, no sweeps or energy.")
+        bool, typer.Option("--quick", help="First problems only, fewer samples, no sweeps or sustained load.")
     ] = False,
     no_counters: Annotated[
         bool, typer.Option("--no-counters", help="Do not collect counters with ncu.")
@@ -38,16 +41,16 @@ def run(
 ) -> None:
     """Check, time and profile the reference kernels, or a suite of your own."""
     from gpuprof.capture.driver import require_gpu
-    from gpuprof.capture.suites import select_families
+    from gpuprof.capture.suites import families_of, select_families
 
     if suite and suite.suffix != ".py":
         raise GpuprofError(f"{suite} is not a suite. --suite takes a .py file that declares a Family.")
     if not list_only:
         require_gpu()  # first, as a user's suite may import CuPy
     source = str(suite.resolve()) if suite else _BUILT_IN_SUITE
-    chosen = select_families(source, families or [])
     if list_only:
-        return _list(chosen)
+        return _list(select_families(source, families or list(families_of(source))))
+    chosen = select_families(source, families or [])
 
     check_name(name, store)
     default_name = suite.stem if suite else "-".join(families or ["suite"])
@@ -99,6 +102,7 @@ def _list(families: list[Family]) -> None:
         families,
         Column("Family", lambda family: family.name),
         Column("Variants", lambda family: len(family.variants), Unit.WHOLE),
+        Column("Runs", lambda family: None if family.default else "only when named"),
         Column("Problems", lambda family: "; ".join(problem.name for problem in family.problems)),
         Column("What it is", lambda family: family.summary),
     )

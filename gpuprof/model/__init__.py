@@ -17,6 +17,7 @@ from gpuprof.model.suite import (
     Role,
     Sample,
     Status,
+    Stretch,
     VariantResult,
 )
 from gpuprof.model.table import Table
@@ -50,6 +51,7 @@ __all__ = [
     "Scope",
     "SourceLine",
     "Status",
+    "Stretch",
     "Table",
     "Timer",
     "Trace",

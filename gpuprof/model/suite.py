@@ -1,5 +1,6 @@
 """What `gpuprof run` or `ablate` measured, with enough of each declaration to analyse it again."""
 
+import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -13,6 +14,9 @@ Role = Literal["step", "vendor", "sweep"]
 # wrong: failed its check. skipped: cannot run here. failed: did not compile, faulted or hung.
 Status = Literal["ok", "wrong", "skipped", "failed"]
 
+MMA_SYNC_BF16 = "tensor_bf16_mma_sync"  # measured where the tensor cores' peak takes a newer instruction
+_FEW_FLOPS_PER_BYTE = 20  # about where the FP32 roof meets the DRAM roof
+
 
 class Sample(msgspec.Struct, frozen=True, gc=False):
     """One timing between two CUDA events."""
@@ -22,6 +26,18 @@ class Sample(msgspec.Struct, frozen=True, gc=False):
     sm_clock_hz: float | None = None
     memory_clock_hz: float | None = None
     throttle_reasons: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """A variant run back to back, with the state that the card was in meanwhile."""
+
+    steps: int
+    duration_ns: float  # of one step, on average
+    watts: float | None = None  # the whole board's
+    sm_clock_hz: float | None = None
+    throttle_reasons: tuple[str, ...] = ()
+    starved: bool = False  # the host could not keep the queue fed, so this is no kernel time
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +79,22 @@ class VariantResult:
     spread: float | None = None
     # A relative error that its samples cannot show, as of a rounded figure. None for CUDA's events.
     hidden_noise: float | None = None
+    sustained: tuple[Stretch, ...] = ()  # taken in turns with the other side of its fair pair
+    aliases: tuple[str, ...] = ()
 
     @property
     def sample_count(self) -> int:
         return self.mean_of or len(self.samples)
+
+    @property
+    def median_ns(self) -> float:
+        """Of one that has samples."""
+        return statistics.median(sample.duration_ns for sample in self.samples)
+
+    @property
+    def is_flop_heavy(self) -> bool:
+        """By its declared work."""
+        return (self.flops or 0) > _FEW_FLOPS_PER_BYTE * (self.bytes or 0)
 
 
 @dataclass(frozen=True)
@@ -98,6 +126,8 @@ class ProblemResult:
     sampled_orders: int = 0  # where the variants are only those on the way of so many orders of switches
     reasons: tuple[InferredReason, ...] = ()
     advice: tuple[TriedAdvice, ...] = ()
+    headline: bool = False  # as declared; a family's first problem is one in any case
+    tokens: int | None = None  # that one step handles
 
 
 @dataclass(frozen=True)
@@ -111,6 +141,7 @@ class FamilyResult:
     sources: dict[str, str] = field(default_factory=dict)  # file name -> text
     method: str | None = None  # of `ablate`: a sentence that says what its times are
     is_rate: bool = False  # each time is of one item, at a rate that was measured
+    numerics: tuple[str, ...] = ()  # the optimizations that change the arithmetic
 
     @property
     def is_ablation(self) -> bool:
@@ -122,7 +153,7 @@ class FamilyResult:
 class MeasuredCeiling:
     """A micro-benchmark's best rate: FLOP/s for a precision, bytes/s for a memory level."""
 
-    resource: str  # one of gpuprof.metrics.PRECISIONS or MEMORY_LEVELS
+    resource: str  # one of gpuprof.metrics.PRECISIONS or MEMORY_LEVELS, or MMA_SYNC_BF16
     per_second: float
     method: str
     sm_clock_hz: float | None = None

@@ -28,6 +28,12 @@ def test_trouble_is_pinned_on_the_announced_variant_and_the_worker_recovers(
     assert worker.call(worker_tasks.as_variant, "naive", abs, -3) == 3
 
 
+def test_compiling_may_take_longer_than_a_kernel(worker):
+    worker.call(worker_tasks.compile_then_run, 1, 0)
+    with pytest.raises(WorkerFailure, match=r"within 0\.5 s"):
+        worker.call(worker_tasks.compile_then_run, 0, 5)
+
+
 def test_a_started_worker_has_imported_what_it_was_given(worker):
     worker.start(preload="colorsys")
     assert worker.call(worker_tasks.has_imported, "colorsys")
