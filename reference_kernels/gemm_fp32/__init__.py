@@ -1,7 +1,7 @@
 """FP32 matrix multiplication on the ordinary arithmetic units, checked against an FP64 product.
 
-Read naive.cu, shared_tiled.cu, register_tiled.cu, pipelined.cu and prefetched.cu in that order. Padding and
-vector width are switches of stage.cuh, and warp tiling one of thread_tile.cuh. The vectorized kernels need n
+Read naive.cu, shared_tiled.cu, register_tiled.cu, vectorized.cu, pipelined.cu, warp_tiled.cu, prefetched.cu
+and spread.cu in that order. Padding and the wide tile change constants alone. The vectorized kernels need n
 to be a multiple of 4.
 
 Near the top the limit is instruction issue: every slot that is not an FMA is lost, and so is an FMA whose
@@ -58,8 +58,9 @@ def thread_per_element(
 
 @dataclass(frozen=True)
 class Design:
-    """A register-tiled kernel. Its settings become the macros of stage.cuh and thread_tile.cuh."""
+    """A register-tiled kernel. Its sizes become the macros of its source."""
 
+    source: str = "register_tiled"
     block_m: int = 128
     block_n: int = 128
     block_k: int = 16
@@ -68,9 +69,6 @@ class Design:
     padded: bool = False
     vector: int = 1
     stages: int = 1
-    warp_tiled: bool = False
-    prefetched: bool = False
-    spread: bool = False
 
     @property
     def threads(self) -> int:
@@ -83,19 +81,25 @@ class Design:
         return REGISTERS_PER_SM // ((sums + max(sums, 48)) * self.threads)
 
     @property
+    def a_pitch(self) -> int:
+        """Floats from one k to the next in A's transposed tile.
+
+        A warp writes 8 values of k for 4 rows, all in 4 banks, unless padding moves each k on by 4 banks.
+        """
+        return self.block_m + 4 * self.padded
+
+    @property
     def kernel(self) -> Kernel:
-        source = "register_tiled" if self.stages == 1 else "prefetched" if self.prefetched else "pipelined"
-        defines = {name.upper(): int(value) for name, value in vars(self).items() if name != "prefetched"}
-        defines["BLOCKS_PER_SM"] = self.blocks_per_sm
+        sizes = "block_m", "block_n", "block_k", "thread_m", "thread_n", "a_pitch", "vector", "stages"
+        defines = {name.upper(): getattr(self, name) for name in (*sizes, "blocks_per_sm")}
         needs = "7.5" if self.stages == 1 else "8.0"
-        return Kernel(HERE / f"{source}.cu", f"sgemm_{source}", defines=defines, needs=needs)
+        return Kernel(HERE / f"{self.source}.cu", f"sgemm_{self.source}", defines=defines, needs=needs)
 
     def bind(self, _gpu: Gpu, work: Workload, kernel: Compiled) -> Step:
         if work.n % self.vector:
             raise Unsupported(f"moves 16 bytes at a time, so n must be a multiple of {self.vector}")
         grid = ceil(work.n / self.block_n), ceil(work.m / self.block_m)
-        width = self.block_m + 4 * self.padded + self.block_n
-        shared_bytes = self.stages * self.block_k * width * FLOAT_BYTES
+        shared_bytes = self.stages * self.block_k * (self.a_pitch + self.block_n) * FLOAT_BYTES
         arguments = work.a, work.b, work.output, work.m, work.n, work.k
         return kernel.launch(grid, self.threads, *arguments, shared_bytes=shared_bytes)
 
@@ -115,19 +119,21 @@ def switched() -> Iterator[Variant]:
     """Register tiling with every combination of the three switches."""
     for states in product((False, True), repeat=len(SWITCHES)):
         padded, vectors, pipelined = states
-        design = Design(padded=padded, vector=4 if vectors else 1, stages=3 if pipelined else 1)
+        source = "pipelined" if pipelined else "vectorized" if vectors else "register_tiled"
+        design = Design(source, padded=padded, vector=4 if vectors else 1, stages=3 if pipelined else 1)
         name = " + ".join(compress(("padded", "vectorized", "pipelined"), states)) or "register tiled"
         summary = ", with ".join(["8 x 8 results a thread", *compress(SWITCHES.values(), states)])
         yield design.variant(name, list(compress(SWITCHES, states)), summary)
 
 
-WARP_TILED = Design(padded=True, vector=4, stages=3, warp_tiled=True)
-PREFETCHED = replace(WARP_TILED, prefetched=True)
+WARP_TILED = Design("warp_tiled", padded=True, vector=4, stages=3)
+PREFETCHED = replace(WARP_TILED, source="prefetched")
 WIDE = replace(PREFETCHED, block_n=256, block_k=8, thread_n=16, stages=4)
 
 
 def setting(**changes: Any) -> Variant:
-    return replace(WARP_TILED, **changes).variant()
+    source = "single_stage" if changes.get("stages") == 1 else "warp_tiled"
+    return replace(WARP_TILED, source=source, **changes).variant()
 
 
 GEMM_FP32 = Family(
@@ -154,7 +160,7 @@ GEMM_FP32 = Family(
             [*SWITCHES, "warp_tiling", "prefetching", "wide_tile"],
             "8 x 16 results a thread: a quarter fewer loads for each FMA",
         ),
-        replace(WIDE, spread=True).variant(
+        replace(WIDE, source="spread").variant(
             "spread copies",
             [*SWITCHES, "warp_tiling", "prefetching", "wide_tile", "spread_copies"],
             "Deals the copies out among the FMAs",

@@ -1,11 +1,12 @@
-// From register_tiled.cu: cp.async fills the next STAGES - 1 stages while the block multiplies this one.
+// From vectorized.cu: cp.async fills the next STAGES - 1 stages while the block multiplies this one.
+#include "async_copy.cuh"
 #include "thread_tile.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     sgemm_pipelined(const float* __restrict__ a, const float* __restrict__ b, float* c,
                     int m, int n, int k) {
   extern __shared__ __align__(16) Stage stages[];
-  ThreadTile tile;
+  ThreadTile<> tile;
   Loader loader(a, b, m, n, k);
 
   for (int step = 0; step < STAGES - 1; ++step) {

@@ -1,12 +1,13 @@
-// From pipelined.cu: each thread reads its next operands before it multiplies the present ones, even
+// From warp_tiled.cu: each thread reads its next operands before it multiplies the present ones, even
 // across the barrier, so that it has FMAs to issue while shared memory answers.
+#include "async_copy.cuh"
 #include "thread_tile.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     sgemm_prefetched(const float* __restrict__ a, const float* __restrict__ b, float* c,
                      int m, int n, int k) {
   extern __shared__ __align__(16) Stage stages[];
-  ThreadTile tile;
+  ThreadTile<4, 8> tile;  // a team is a warp
   Loader loader(a, b, m, n, k);
 
   for (int step = 0; step < STAGES - 1; ++step) {
@@ -28,14 +29,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
         __syncthreads();  // the next stage has landed, and everyone has finished reading this one
       }
       next = tile.read(stages[(step + i / BLOCK_K) % STAGES], i % BLOCK_K);
-#if SPREAD
-      // A part at a time: a burst of copies would hold up the reads, which share their queue.
-      // The first waits until the reads that the barrier let go have passed.
-      static_assert(2 + Loader::PARTS <= BLOCK_K, "every part must be on its way before the barrier");
-      if (i >= 2 && i - 2 < Loader::PARTS) loader.load_part(vacant, i - 2);
-#else
       if (i == 1) loader.load(vacant);
-#endif
       tile.add_outer_product(present);
     }
   }

@@ -1,21 +1,15 @@
-// How the register-tiled kernels multiply a stage. Each thread keeps THREAD_M x THREAD_N of C in registers.
+// register_tiled.cu's multiplying and storing, for the kernels after it, and with operands in vectors.
 #pragma once
 #include "stage.cuh"
-
-// Threads form teams of TEAM_M x TEAM_N, which take turns over their patch of C a vector at a time, so that
-// neighbours read neighbouring banks.
-#if WARP_TILED
-// A team is a warp. Being nearly square, it reads the fewest distinct values from shared memory.
-constexpr int TEAM_M = 4, TEAM_N = WARP / TEAM_M;
-#else
-constexpr int TEAM_M = BLOCK_M / THREAD_M, TEAM_N = BLOCK_N / THREAD_N;
-#endif
 
 // A column of A and a row of B: THREAD_M + THREAD_N loads that feed THREAD_M x THREAD_N FMAs.
 struct Operands {
   Vector a[THREAD_M / VECTOR], b[THREAD_N / VECTOR];
 };
 
+// Threads form teams of TEAM_M x TEAM_N, which take turns over their patch of C a vector at a time, so that
+// neighbours read neighbouring banks. By default the whole block is one team.
+template <int TEAM_M = BLOCK_M / THREAD_M, int TEAM_N = BLOCK_N / THREAD_N>
 struct ThreadTile {
   int row, col;  // of its first element, within the block's tile
   float sum[THREAD_M][THREAD_N] = {};
