@@ -117,7 +117,9 @@ class Trial:
             expected = variant.expected(self.workload) if variant.expected else self._expected()
             output = fresh_output(self._steps[variant.name], self.workload)
             error = checked_error(output, expected, tolerance)
-            if variant.expected and variant.role != "vendor":
+            # A vendor's own `expected` is of another task, such as a copy, unless it lists numerics.
+            has_numerics = not set(variant.optimizations).isdisjoint(self._family.numerics)
+            if variant.expected and (variant.role != "vendor" or has_numerics):
                 # Right for its own inputs, such as quantised ones. Record what those cost.
                 error = checked_error(output, self._expected())
         self._record(variant.name, error=error)

@@ -140,6 +140,15 @@ def test_a_vendor_may_compile_and_is_bound_only_where_it_is_timed(run, variant):
     assert worker.announced[worker.announced.index(("vendor", True)) + 1] == ("vendor", False)
 
 
+def test_a_vendor_on_quantised_inputs_has_their_error_as_a_step_does(run, variant, monkeypatch):
+    monkeypatch.setattr(trial, "checked_error", lambda _output, expected, *_: 0.0 if expected else 0.04)
+    own = {"expected": lambda _work: "its own"}
+    fp8 = {"optimizations": ["precision"], **own}
+    variants = variant("ours", 1, **fp8), variant("vendor", 1, **fp8), variant("vendor's copy", 1, **own)
+    found = results(run(*variants, numerics=["precision"], quick=True))
+    assert [result.error for result in found.values()] == [0.04, 0.04, 0]
+
+
 def test_versions_outlive_the_worker_that_loaded_them(run, variant, monkeypatch):
     answers = iter([{"pytorch": "2.9"}, {"cublas": "13.1.0"}])
     monkeypatch.setattr(tasks.libraries, "loaded_versions", lambda: next(answers))
