@@ -9,12 +9,12 @@ from gpuprof.analysis.suites.family import FamilyAnalysis
 from gpuprof.analysis.suites.family_steps import agreement
 from gpuprof.report.blocks import Block, Chapter, Paragraph
 from gpuprof.report.sections.common import gpu_names
-from gpuprof.report.sections.family import family_chapter
+from gpuprof.report.sections.family import family_chapters, stands_alone
 from gpuprof.report.sections.launch_cost import launch_cost_chapter
 from gpuprof.report.sections.roofline import roof_table
-from gpuprof.report.sections.suite import summary_table
-from gpuprof.report.sections.variants import vendor_name
-from gpuprof.report.tables import Column, TableBlock, table
+from gpuprof.report.sections.suite import VENDOR_COLUMNS, Standing, summary
+from gpuprof.report.sections.vendors import vendor_name
+from gpuprof.report.tables import Cell, Column, TableBlock, table
 
 # Steps that have a counterpart of their own: a family, a step and a vendor.
 COUNTERPARTS = [
@@ -31,12 +31,12 @@ def results_page(analysis: Analysis) -> Iterator[Block]:
         f"{provenance.command}. This page is generated from that recording. Times are from CUDA events; "
         "roofs, bounds and inferred factors are from ncu's counters."
     )
-    yield summary_table(analysis.families)
+    yield from summary(analysis)
     yield Paragraph("Two earlier steps have a counterpart: the FlashAttention-2 design, and BF16 decoding.")
     yield counterpart_table(analysis.families)
     yield Chapter("Inferred against measured", [Paragraph(agreement_sentence(analysis.families))])
     yield Chapter("Measured ceilings", [roof_table([(None, ceiling) for ceiling in analysis.ceilings])])
-    yield from (family_chapter(analysis, found) for found in analysis.families)
+    yield from family_chapters(analysis)
     yield launch_cost_chapter(analysis.launch_costs, analysis.run)
 
 
@@ -45,9 +45,9 @@ def counterpart_table(families: tuple[FamilyAnalysis, ...]) -> TableBlock:
         (found, step, versus)
         for family, step, vendor in COUNTERPARTS
         for found in families
-        if found.name == family
-        for versus in found.variant(step).vs_vendors
-        if versus.vendor == vendor
+        for variant in found.variants
+        for versus in variant.vs_vendors
+        if (found.name, variant.name, versus.vendor) == (family, step, vendor)
     ]
     return table(
         rows,
@@ -73,7 +73,26 @@ def agreement_sentence(families: tuple[FamilyAnalysis, ...]) -> str:
 
 
 def headline_results(analysis: Analysis) -> Iterator[Block]:
-    yield summary_table([f for f in analysis.families if f.best_vs_vendor and f.on_headline_problem])
-    yield Paragraph(
-        f"On one {gpu_names(analysis.run)}, interleaved with the vendor's code in one run.", "note"
+    """Each fair pair on each headline problem, after the fastest step where that has no like vendor."""
+    rows = [
+        Standing(found, leader)
+        for found in analysis.families
+        if found.on_headline_problem and found.best_vs_vendor and stands_alone(analysis, found)
+        for leader in found.leaders
+    ]
+    yield table(
+        rows,
+        Column("Family", lambda row: row.found.name),
+        Column("Problem", lambda row: row.found.problem.name),
+        Column("Step", lambda row: row.variant.name),
+        Column("Speedup", lambda row: row.variant.speedup, Unit.FACTOR),
+        Column("Error", lambda row: row.variant.result.error or Cell(0), Unit.SCIENTIFIC),
+        *VENDOR_COLUMNS,
     )
+    yield from (Paragraph(many.headline) for many in analysis.many_problems)
+    note = f"On one {gpu_names(analysis.run)}, in short bursts interleaved with the vendor's code in one run."
+    if any(pair.versus.sustained for row in rows for pair in row.found.fair_pairs):
+        note += " Sustained is a second of each back to back."
+    if not all(row.variant.vs_vendor for row in rows):
+        note += " A step has no ratio where no vendor has its numerics."
+    yield Paragraph(note, "note")

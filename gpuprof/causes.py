@@ -1,5 +1,6 @@
 """Why a kernel's or a program's time changes: the vocabulary shared by advice, attribution and suites."""
 
+import re
 from enum import StrEnum
 
 
@@ -45,4 +46,4 @@ class Cause(StrEnum):
 
 def label(cause: str) -> str:
     """A cause, or a suite's own name for an optimization, as it reads in a sentence."""
-    return cause.replace("_", " ")
+    return re.sub(r"\btma\b", "TMA", cause.replace("_", " "))

@@ -157,7 +157,7 @@ class Family:
 
     name: str
     prepare: Callable[..., Workload]
-    problems: Sequence[Problem]  # checked and timed; the headline problem first
+    problems: Sequence[Problem]  # checked and timed; the first is a headline problem
     variants: Sequence[Variant]
     _: KW_ONLY
     summary: str = ""

@@ -10,7 +10,7 @@ from gpuprof.analysis.suites.family import FamilyAnalysis
 from gpuprof.analysis.suites.family_variants import VariantAnalysis
 from gpuprof.report.blocks import Block
 from gpuprof.report.sections.common import Links, family_key
-from gpuprof.report.sections.family import family_answer
+from gpuprof.report.sections.family import family_answer, many_problems_chapter
 from gpuprof.report.sections.steps import averaged_steps, step_evidence, step_key
 from gpuprof.report.sections.variants import family_details
 
@@ -24,6 +24,7 @@ def waterfall(selection: Selection) -> Iterator[Block | Controls]:
     menus, target = _target(selection, found)
     yield Controls([family, *menus])
     yield from family_answer(analysis, found, selection.links, target)
+    yield from (many_problems_chapter(many) for many in analysis.many_problems if many.family == found.name)
 
 
 def step(selection: Selection) -> Iterator[Block | Controls]:

@@ -24,6 +24,7 @@ class Unit(Enum):
     NANOSECONDS = auto()
     HERTZ = auto()
     JOULES = auto()
+    WATTS = auto()
     BYTES_PER_SECOND = auto()
     FLOPS_PER_SECOND = auto()
     OPS_PER_SECOND = auto()
@@ -46,6 +47,7 @@ _SHOWN: dict[Unit, Callable[[float], str]] = {
     Unit.NANOSECONDS: units.duration,
     Unit.HERTZ: lambda value: units.quantity(value, "Hz"),
     Unit.JOULES: lambda e: units.quantity(e, "J") if e >= 1 else f"{units.figures(e * 1e3)} mJ",
+    Unit.WATTS: lambda value: units.quantity(value, "W"),
     Unit.BYTES_PER_SECOND: lambda value: units.quantity(value, "B/s"),
     Unit.FLOPS_PER_SECOND: lambda value: units.quantity(value, "FLOP/s"),
     Unit.OPS_PER_SECOND: lambda value: units.quantity(value, "OP/s"),

@@ -24,11 +24,13 @@ from gpuprof.analysis.run_advice import Opportunity, RunAdvice, best_first, fusi
 from gpuprof.analysis.serving.benchmark import Benchmark
 from gpuprof.analysis.step_advice import step_advice
 from gpuprof.analysis.suites.family import FamilyAnalysis, analyze_families
+from gpuprof.analysis.suites.many_problems import ManyProblems, with_many_problems
 from gpuprof.analysis.traces.clocks import Clocks, clocks_of
 from gpuprof.analysis.traces.pace import slowing_warnings
 from gpuprof.analysis.traces.timeline import Timeline, leading, timelines_of
 from gpuprof.analysis.traces.work import Work
 from gpuprof.model import CopyTotal, Run
+from gpuprof.model.suite import MMA_SYNC_BF16
 
 _LEADING_SHARE = 0.9
 _MOST_LEADING = 10
@@ -100,8 +102,14 @@ class Analysis:
 
     @property
     def ceilings(self) -> tuple[Ceiling, ...]:
-        """Those over the longest kernel, to draw. Each kernel is judged at its own clock, by its own."""
-        return tuple(self.kernels[0].ceilings.values()) if self.kernels else ()
+        """Those over the longest kernel, to list. Each kernel is judged at its own clock, by its own."""
+        return (*self.kernels[0].ceilings.values(), *self.lower_ceilings) if self.kernels else ()
+
+    @property
+    def lower_ceilings(self) -> tuple[Ceiling, ...]:
+        """Of an older instruction. They are listed with the roofs, and no kernel is judged by them."""
+        older = (found for found in self.run.ceilings if found.resource == MMA_SYNC_BF16)
+        return tuple(Ceiling(found.resource, found.per_second, "measured", found.method) for found in older)
 
     @cached_property
     def missing(self) -> tuple[str, ...]:
@@ -116,6 +124,10 @@ class Analysis:
     @cached_property
     def families(self) -> tuple[FamilyAnalysis, ...]:
         return analyze_families(self.run)
+
+    @cached_property
+    def many_problems(self) -> tuple[ManyProblems, ...]:
+        return with_many_problems(self.families)
 
     @cached_property
     def serving(self) -> Benchmark | None:
@@ -233,10 +245,10 @@ class Analysis:
 
     @cached_property
     def _best_variants(self) -> dict[str, list[KernelAnalysis]]:
-        """The kernels of each family's best variant, on its headline problem."""
+        """The kernels of each family's best variant, on its first problem."""
         best = {}
         for found in self.families:
-            if found.best and found.on_headline_problem:
+            if found.best and found.on_first_problem:
                 path = (found.name, found.problem.name, found.best.name)
                 kernels = [entry for entry in self.kernels if entry.kernel.variant_path == path]
                 best[f"{found.name}: {found.best.name}"] = kernels

@@ -134,15 +134,14 @@ def _with_copies(run: Run, kernels: Indices) -> tuple[int, ...]:
 def _names_only_a_kernel(run: Run, pattern: str) -> bool:
     """In a suite, a family, problem or variant comes before a kernel of the same name."""
     name = pattern.rpartition("/")[2]
-    places = {place for path, _ in variants_of(run.families) for place in path}
+    places = {place for path, variant in variants_of(run.families) for place in (*path, *variant.aliases)}
     kernels = set(run.kernels.values("name"))
     return name not in places and name in kernels | set(map(short_name, kernels))
 
 
 def _select_variants(run: Run, pattern: str, name: str) -> Run:
     problems = {(f.name, p.name): p for f in run.families for p in f.problems}
-    paths = [(*place, variant.name) for place, problem in problems.items() for variant in problem.variants]
-    chosen = [path for part in pattern.split("|") for path in _matching_paths(paths, part, run, "variant")]
+    chosen = [path for part in pattern.split("|") for path in _matching_variants(run, part)]
     one_variant = len({variant for _, _, variant in chosen}) == 1
     if one_variant and len({family for family, _, _ in chosen}) > 1:
         families = dict.fromkeys(f"{family}/{variant}" for family, _, variant in chosen)
@@ -157,6 +156,18 @@ def _select_variants(run: Run, pattern: str, name: str) -> Run:
         return part
     parts = {field.name: getattr(part, field.name) for field in fields(Run)}
     return SelectedVariant(**parts, among=problems[chosen[0][0], chosen[0][1]])
+
+
+def _matching_variants(run: Run, pattern: str) -> list[Path]:
+    """An alias counts only in full, so that it never makes a part of a name ambiguous."""
+    wanted = [level for level in pattern.split("/") if level]
+    variants = dict(variants_of(run.families))
+    named: list[Path] = [
+        path
+        for path, variant in variants.items()
+        if any(_follow((*path[:2], name), wanted, str.__eq__) for name in (variant.name, *variant.aliases))
+    ]
+    return named or _matching_paths(list(variants), pattern, run, "variant")
 
 
 def _narrowed(family: FamilyResult, kept: set[Path]) -> FamilyResult:

@@ -133,7 +133,7 @@ class ProblemResult:
 @dataclass(frozen=True)
 class FamilyResult:
     name: str
-    problems: tuple[ProblemResult, ...]  # the headline problem first
+    problems: tuple[ProblemResult, ...]  # the first is a headline problem
     summary: str = ""
     cache: Literal["cold", "warm"] = "cold"
     timing: Literal["kernel", "wall"] = "kernel"

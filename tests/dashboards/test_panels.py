@@ -16,6 +16,7 @@ from gpuprof.store.samples import suite_recording
 from tests.ablations import ablation_run
 from tests.benchmark_results import nvbench_run, traced_server
 from tests.constructed import without_counters
+from tests.fair_suite import constructed_suite
 from tests.jobs import PRODUCTS, Job, Rank
 from tests.recordings import recording
 from tests.traces import Recorder
@@ -66,7 +67,17 @@ def all_failed():
 
 
 @pytest.mark.parametrize(
-    "source", [*FILES, timed_only, all_failed, only_graphs, traced_server, nvbench_run, ablation_run]
+    "source",
+    [
+        *FILES,
+        timed_only,
+        all_failed,
+        only_graphs,
+        traced_server,
+        nvbench_run,
+        ablation_run,
+        constructed_suite,
+    ],
 )
 @pytest.mark.parametrize("query", ["", "&".join(f"{key}=-1" for key in KEYS)], ids=["default", "stale"])
 def test_no_page_is_blank(source, query):
@@ -93,6 +104,20 @@ def test_the_waterfall_of_an_ablation_has_the_switch_that_loses():
     page = next(page for page in PAGES if page.title == "Attribution")
     drawn = str(to_components(page.panels[0](Selection.at(Library(Store(), [ablation_run()], {}), "/"))))
     assert ("debug" in drawn, "0.800x" in drawn) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("family", "expected"),
+    [
+        ("layer: decode", ["error 6.0e-03 to 3.0e-02", "80.0 mJ", "1.10x sustained", "700 W"]),
+        ("shapes: shape 3", ["geometric mean of 2.00x", "128x"]),
+    ],
+)
+def test_attribution_has_errors_tokens_sustained_load_and_the_other_shapes(family, expected):
+    page = next(page for page in PAGES if page.title == "Attribution")
+    selection = Selection.at(Library(Store(), [constructed_suite()], {}), f"/?family={family}")
+    drawn = str(to_components(page.panels[0](selection)))
+    assert [text for text in expected if text not in drawn] == []
 
 
 def test_a_panel_depends_only_on_the_keys_that_it_read():

@@ -14,6 +14,7 @@ from gpuprof.store import Store
 from gpuprof.store.samples import suite_recording
 from tests.ablations import recorded_ablation
 from tests.benchmark_results import traced_server
+from tests.fair_suite import constructed_suite
 from tests.jobs import SLOW_LOADER, Job, Rank
 from tests.listings import address_of, derived_run
 from tests.recordings import DATA, recording
@@ -71,6 +72,7 @@ def test_reports_fit_their_schema_and_fill_it(tmp_path):
     runs += (traced_server(), recording("serving/paced.json"))
     runs += (recorded_ablation(tmp_path / "traces", "tf32", "programs/06_before", "programs/06_after"),)
     runs += (recording("reports/slow_kernels.source.csv"), derived_loop("sum_scalars"))
+    runs += (constructed_suite(),)
     reports = [gpuprof.analyze(run).to_dict() for run in runs]
     assert never_filled("report", reports) == {
         ("VariantRecord", "reason"),  # the sample's variants were all timed
@@ -81,11 +83,13 @@ def test_reports_fit_their_schema_and_fill_it(tmp_path):
 def test_comparisons_fit_their_schema_and_fill_it(gpuprof_cli):
     name = Store().save(suite_recording()).name
     variants = (f"{name}::transpose/naive", f"{name}::transpose/padded")
+    lossy = Store().save(constructed_suite()).name
     mixed = (TRACES[0], BLOCKS[0])
     commands = (
         [*BLOCKS, "--fail-on-regression", 3],
         TRACES,
         variants,
+        (f"{lossy}::layer/graph", f"{lossy}::layer/FP8 cache"),
         mixed,
         [
             Store().save(replace(derived_loop(name), name=name)).name

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gpuprof.analysis.changes import comparability
+from gpuprof.analysis.changes.accuracy import AccuracyLoss
 from gpuprof.analysis.changes.pairs import Pair, RangeChange, Sum, Total, by_range
 from gpuprof.analysis.changes.repetitions import Repetitions
 from gpuprof.analysis.effect import Effect
@@ -49,6 +50,12 @@ class Comparison:
     @property
     def verdict(self) -> Verdict:
         return self.speedup.verdict if self.speedup else "inconclusive"
+
+    @property
+    def accuracy_loss(self) -> AccuracyLoss | None:
+        """Of the pair that ends with the largest error, among those that lose accuracy."""
+        losses = filter(None, (pair.accuracy_loss for pair in self.pairs))
+        return max(losses, key=lambda loss: loss.after, default=None)
 
     @property
     def unexplained(self) -> float | None:

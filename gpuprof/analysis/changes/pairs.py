@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from gpuprof.analysis.changes.accuracy import AccuracyLoss, accuracy_loss
 from gpuprof.analysis.changes.explanation import Explanation
 from gpuprof.analysis.effect import Effect, combined
 from gpuprof.analysis.evidence import Evidence
@@ -77,6 +78,11 @@ class Pair:
     @property
     def after_ns(self) -> float | None:
         return _time(self.after)
+
+    @property
+    def accuracy_loss(self) -> AccuracyLoss | None:
+        """Of two variants of a suite."""
+        return accuracy_loss(self.before.variant, self.after.variant) if self.before and self.after else None
 
     @property
     def moved(self) -> tuple[MovedCounter, ...]:

@@ -27,7 +27,12 @@ def headline_of(found: Comparison) -> str:
     remarks = [found.repetitions.sentence] if found.repetitions else []
     if found.wall is None or found.step_change is None:
         remarks += [*_changed_kernels(found), "The times are a step's."] if found.step_change else []
-        return " ".join([headline(found.speedup, found.causes, found.pairs, found.ranges), *remarks])
+        loss = found.accuracy_loss
+        how = f", with the error up from {loss}" if loss and len(found.pairs) == 1 else ""
+        if loss and (not how or found.speedup.too_close_to_call):
+            name = next(pair.brief_name for pair in found.pairs if pair.accuracy_loss == loss)
+            remarks.append(f"In {name}, the error is up from {loss}.")
+        return " ".join([headline(found.speedup, found.causes, found.pairs, found.ranges, how), *remarks])
     return " ".join([*_of_traces(found, found.speedup, found.wall, found.step_change), *remarks])
 
 

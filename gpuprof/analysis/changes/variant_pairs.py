@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from gpuprof.analysis.changes.accuracy import accuracy_loss
 from gpuprof.analysis.changes.explanation import Explanation, explain, have_counters
 from gpuprof.analysis.changes.pairs import Pair, Side
 from gpuprof.analysis.effect import Effect
@@ -42,8 +43,10 @@ def kernels_by_variant(run: Run) -> dict[Path, tuple[MeasuredKernel, ...]]:
 
 
 def variant_pairs(before: Run, after: Run, shared_noise: float) -> list[Pair]:
-    """Variants of the same name, or the only one of each run."""
+    """Variants of the same name or alias, or the only one of each run."""
     old, new = _entries(before), _entries(after)
+    old = _named_as(new, old)
+    new = _named_as(old, new)
     if len(old) == len(new) == 1 and old.keys() != new.keys():
         (ours,), (theirs,) = old.values(), new.values()
         return [_pair(ours, theirs, "the only variants", shared_noise)]
@@ -84,8 +87,8 @@ def ablation_pair(before: Run, after: Run, problem: ProblemResult) -> tuple[Pair
         return replace(pair, speedup=speedup, explanation=inferred), ()
     lattice = Lattice([variant for variant in timed if variant.role == "step"])
     factors = factors_between(lattice, timings, old.variant.name, new.variant.name, problem.sampled_orders)
-    summaries = {variant.name: variant.summary for variant in timed}
-    effects = (replace(_measured(factor, summaries), is_switch=before.is_ablation) for factor in factors)
+    variants = {variant.name: variant for variant in timed}
+    effects = (replace(_measured(factor, variants), is_switch=before.is_ablation) for factor in factors)
     measured = replace(inferred, effects=tuple(effects))
     return replace(pair, speedup=speedup, explanation=measured), inferred.effects
 
@@ -95,15 +98,17 @@ def _inferred(old: _Entry, new: _Entry, speedup: Estimate) -> Explanation:
     return explain(*sides, speedup) if have_counters(*sides) else Explanation()
 
 
-def _measured(factor: Factor, summaries: Mapping[str, str]) -> Effect:
+def _measured(factor: Factor, variants: Mapping[str, VariantResult]) -> Effect:
     edge, weight = factor.edges[0]
     first, second = (edge.parent, edge.child) if weight > 0 else (edge.child, edge.parent)
+    loss = accuracy_loss(variants[first], variants[second])
+    cost = f" The error goes from {loss}." if loss else ""
     if len(factor.edges) > 1:
         steps = Amount("Measured steps", len(factor.edges), Unit.WHOLE)
-        evidence = Evidence("The mean of {} measured steps, such as {} to {}.", steps, first, second)
+        evidence = Evidence("The mean of {} measured steps, such as {} to {}.{}", steps, first, second, cost)
     else:
-        summary = summaries[edge.child].rstrip(".") if weight > 0 else ""
-        evidence = Evidence("The step from {} to {}.{}", first, second, f" {summary}." if summary else "")
+        summary = variants[edge.child].summary.rstrip(".") if weight > 0 else ""
+        evidence = Evidence("The step from {} to {}.{}{}", first, second, summary and f" {summary}.", cost)
     speedup = factor.speedup
     confidence = "low" if speedup.too_close_to_call else "high"
     return Effect(
@@ -125,6 +130,17 @@ def _entries(run: Run) -> dict[Path, _Entry]:
                 side = Side(variant.name, kernels.get(path, ()), time, variant)
                 entries[path] = _Entry(path, side, variant, problem.sizes)
     return entries
+
+
+def _named_as(others: Mapping[Path, _Entry], entries: Mapping[Path, _Entry]) -> dict[Path, _Entry]:
+    """The entries, under the names of the others that have theirs as an alias."""
+    renamed: dict[Path, Path] = {
+        (*path[:2], alias): path
+        for path, other in others.items()
+        for alias in other.variant.aliases
+        if path not in entries
+    }
+    return {renamed.get(path, path): entry for path, entry in entries.items()}
 
 
 def _pair(old: _Entry, new: _Entry, reason: str, shared_noise: float) -> Pair:

@@ -14,10 +14,18 @@ from gpuprof.analysis.resources.traffic import LINE_BYTES, SECTOR_BYTES
 from gpuprof.metrics import MEMORY_LEVELS, PRECISIONS
 from gpuprof.metrics.work import FMA_OPCODES, SCALAR_OPCODES
 from gpuprof.model import Device, MeasuredCeiling
+from gpuprof.model.suite import MMA_SYNC_BF16
 from gpuprof.units import UNKNOWN, quantity
 
 ABOVE_ROOF = 1.02  # counters come from separate passes, so they disagree a little
-_LABELS = {"compute": "compute", "dram": "DRAM", "l2": "L2", "l1": "L1", "shared": "shared memory"}
+_LABELS = {
+    "compute": "compute",
+    "dram": "DRAM",
+    "l2": "L2",
+    "l1": "L1",
+    "shared": "shared memory",
+    MMA_SYNC_BF16: "tensor BF16, mma.sync",
+}
 _LEAST_PERCENTAGE = 0.5  # below it, two printed decimals are too coarse to scale up
 _HALVED = 0.75  # a rate below this share of another is half of it, allowing for measurement
 

@@ -6,20 +6,23 @@ from dataclasses import dataclass, field
 
 from gpuprof import units
 from gpuprof.analysis import wording
+from gpuprof.analysis.changes.accuracy import AccuracyLoss, accuracy_loss
 from gpuprof.analysis.changes.headline import change_in_words
 from gpuprof.analysis.changes.variant_pairs import kernels_by_variant
 from gpuprof.analysis.kernels import MeasuredKernel
 from gpuprof.analysis.selection import Path
 from gpuprof.analysis.suites.family_steps import LadderStep, steps_of
-from gpuprof.analysis.suites.family_variants import VariantAnalysis, VendorRatio, vendor_ratios
+from gpuprof.analysis.suites.family_variants import FairPair, VariantAnalysis
 from gpuprof.analysis.suites.source_diff import source_diff
 from gpuprof.analysis.suites.sweeps import Sweep, fastest, sweeps_of
 from gpuprof.analysis.suites.switches import fullest, notes_on_switches, simplest_as_fast, uneven_timings
+from gpuprof.analysis.suites.vendors import VendorRatio, is_starved, vendor_ratios
 from gpuprof.analysis.timing.ablation import Factor, Interaction, factors_between, interactions_of
 from gpuprof.analysis.timing.estimate import Estimate
 from gpuprof.analysis.timing.lattice import Lattice
 from gpuprof.analysis.timing.noise import Timings, is_timed
 from gpuprof.model import FamilyResult, ProblemResult, Run
+from gpuprof.model.fair_pairs import fair_pairs, numerics_of
 from gpuprof.model.suite import InferredReason, TriedAdvice
 
 _OFTEN_THROTTLED = 0.25  # of a variant's samples
@@ -37,6 +40,7 @@ class FamilyAnalysis:
     end: VariantAnalysis | None  # the best or, of `ablate`, the step with the most switches
     factors: tuple[Factor, ...]  # from the baseline to `end`, in order; they multiply to its speedup
     steps: tuple[LadderStep, ...]  # all of them, on the way to the best or not
+    fair_pairs: tuple[FairPair, ...]
     interactions: tuple[Interaction, ...]
     sweeps: tuple[Sweep, ...]
     notes: tuple[str, ...]
@@ -48,13 +52,23 @@ class FamilyAnalysis:
         return self.family.name
 
     @property
-    def on_headline_problem(self) -> bool:
+    def on_first_problem(self) -> bool:
         return self.problem is self.family.problems[0]
 
     @property
+    def on_headline_problem(self) -> bool:
+        return self.on_first_problem or self.problem.headline
+
+    @property
+    def leaders(self) -> list[VariantAnalysis]:
+        """The best, and the fastest step of each other arithmetic that has a vendor."""
+        others = [pair.step for pair in self.fair_pairs if pair.step is not self.best]
+        return [self.best, *others] if self.best else []
+
+    @property
     def best_vs_vendor(self) -> VendorRatio | None:
-        """Against the fastest vendor."""
-        return self.best.vs_vendors[0] if self.best and self.best.vs_vendors else None
+        """The family's ratio: the best's or, if no vendor has its numerics, the first fair pair's."""
+        return next((versus for v in self.leaders for versus in v.vs_vendors if versus.same_numerics), None)
 
     @property
     def losses(self) -> tuple[LadderStep, ...]:
@@ -75,9 +89,12 @@ class FamilyAnalysis:
         if baseline and end.speedup and end is not baseline:
             relation = "against" if end.speedup.too_close_to_call else "than"
             text += f": {change_in_words(end.speedup)} {relation} {baseline.name}"
-        for vendor in end.vs_vendors[:1]:
-            rate = "bytes per second" if vendor.per_byte else "speed"
-            text += f", and {units.factor(vendor.ratio.value)} the {rate} of {vendor.vendor}"
+        if end.accuracy_loss:
+            text += f", with the error up from {end.accuracy_loss}"
+        if end.vs_vendor:
+            text += f", and {end.vs_vendor.in_words}"
+        if end is self.best and (fair := self.best_vs_vendor) and fair is not end.vs_vendor:
+            text += f". At equal numerics, {fair.variant} has {fair.in_words}"
         if len(factors := self.factors if end is self.best else self.factors_to(end.name)) > 1:
             largest = max(factors, key=lambda factor: factor.speedup.value)
             if not (self.family.is_ablation and largest.speedup.verdict != "faster"):
@@ -111,6 +128,10 @@ class FamilyAnalysis:
         known = [inferred**weight for inferred, weight in parts if inferred is not None]
         return math.prod(known) if known and len(known) == len(parts) else None
 
+    def accuracy_loss_of(self, factor: Factor) -> AccuracyLoss | None:
+        """In the weightiest of its steps that has one."""
+        return next((step.accuracy_loss for step, _ in self.steps_behind(factor) if step.accuracy_loss), None)
+
     def reason_for(self, factor: Factor) -> InferredReason | None:
         return next((reason for reason in self.problem.reasons if reason.factor == factor.name), None)
 
@@ -127,7 +148,7 @@ class FamilyAnalysis:
 
 
 def analyze_families(run: Run) -> tuple[FamilyAnalysis, ...]:
-    """One for each family and problem, a family's headline problem first."""
+    """One for each family and problem, a family's problems in their order."""
     kernels = kernels_by_variant(run) if run.is_suite else {}
     return tuple(_analyze(family, problem, kernels) for family in run.families for problem in family.problems)
 
@@ -148,14 +169,17 @@ def _analyze(
     timings = Timings(timed)
     lattice = Lattice([variant for variant in timed if variant.role == "step"])
     start = next(iter(lattice.contents), None)
+    first = next((variant for variant in timed if variant.name == start), None)
     variants = {variant.name: VariantAnalysis(variant) for variant in problem.variants} | {
         variant.name: VariantAnalysis(
             result=variant,
             time_ns=timings.median_ns(variant.name),
             speedup=timings.speedup(start, variant.name) if start else None,
             parent=lattice.parent(variant.name) if variant.role == "step" else None,
-            vs_vendors=vendor_ratios(variant, timed, timings),
+            vs_vendors=vendor_ratios(variant, timed, timings, family.numerics),
             kernels=kernels[family.name, problem.name, variant.name],
+            accuracy_loss=accuracy_loss(first, variant),
+            tokens=problem.tokens,
         )
         for variant in timed
     }
@@ -178,6 +202,10 @@ def _analyze(
         if start and end
         else (),
         steps=steps_of(lattice, timings, variants, family.causes),
+        fair_pairs=tuple(
+            FairPair(numerics_of(step, family.numerics), variants[step.name], variants[vendor.name])
+            for step, vendor in fair_pairs(timed, family.numerics)
+        ),
         interactions=interactions_of(lattice, timings),
         sweeps=sweeps_of(listed, timings, with_reasons=family.is_ablation),
         notes=(
@@ -185,6 +213,10 @@ def _analyze(
             *([simplest] if simplest else _close_calls(steps, settings, best, timings)),
             *(uneven_timings(timed) if family.is_ablation else ()),
             *_throttling(listed, "combinations" if family.is_ablation else "variants"),
+            *(
+                f"There is no sustained ratio for {variant.name}: the host could not keep the GPU busy."
+                for variant in filter(is_starved, timed)
+            ),
         ),
         _lattice=lattice,
         _timings=timings,

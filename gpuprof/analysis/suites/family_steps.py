@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from gpuprof.analysis.changes.accuracy import AccuracyLoss, accuracy_loss
 from gpuprof.analysis.changes.explanation import explain, have_counters
 from gpuprof.analysis.effect import Effect
 from gpuprof.analysis.performance.moved import MovedCounter
@@ -25,6 +26,7 @@ class LadderStep:
     speedup: Estimate  # measured
     moved: tuple[MovedCounter, ...] = ()
     inferred: tuple[Effect, ...] | None = None  # None without counters on both sides
+    accuracy_loss: AccuracyLoss | None = None
 
     @property
     def inferred_for_declared(self) -> float | None:
@@ -65,6 +67,7 @@ def steps_of(
                 speedup=speedup,
                 moved=found.moved if found else (),
                 inferred=found.effects if found else None,
+                accuracy_loss=accuracy_loss(variants[edge.parent].result, variants[edge.child].result),
             )
         )
     return tuple(steps)

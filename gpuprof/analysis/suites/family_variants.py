@@ -1,23 +1,14 @@
 """What a suite run says of each variant on one problem."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gpuprof.analysis.changes.accuracy import AccuracyLoss
 from gpuprof.analysis.kernels import MeasuredKernel
 from gpuprof.analysis.resources.occupancy import Occupancy, occupancy_of
+from gpuprof.analysis.suites.vendors import Sustained, VendorRatio, sustained_of
 from gpuprof.analysis.timing.estimate import Estimate
-from gpuprof.analysis.timing.noise import Timings, is_timed
 from gpuprof.model import VariantResult
-
-
-@dataclass(frozen=True)
-class VendorRatio:
-    """Above 1 where the variant beats the library."""
-
-    vendor: str
-    ratio: Estimate
-    per_byte: bool  # the two declare different bytes, so this compares bytes per second and not time
 
 
 @dataclass(frozen=True)
@@ -28,12 +19,31 @@ class VariantAnalysis:
     time_ns: Estimate | None = None  # the median
     speedup: Estimate | None = None  # over the baseline
     parent: str | None = None
-    vs_vendors: tuple[VendorRatio, ...] = ()  # the fastest vendor first
+    vs_vendors: tuple[VendorRatio, ...] = ()  # the fastest of its own numerics first
     kernels: tuple[MeasuredKernel, ...] = ()  # as profiled, or else one that stands for the event timings
+    accuracy_loss: AccuracyLoss | None = None  # against the baseline
+    tokens: int | None = None  # that one step handles
 
     @property
     def name(self) -> str:
         return self.result.name
+
+    @property
+    def vs_vendor(self) -> VendorRatio | None:
+        """The ratio that may be quoted: one in which cheaper arithmetic earns nothing."""
+        return next((versus for versus in self.vs_vendors if versus.same_numerics or versus.per_byte), None)
+
+    @property
+    def sustained(self) -> Sustained | None:
+        return sustained_of(self.result)
+
+    @property
+    def tokens_per_second(self) -> float | None:
+        return self._rate(self.tokens)
+
+    @property
+    def joules_per_token(self) -> float | None:
+        return self.result.energy_joules / self.tokens if self.result.energy_joules and self.tokens else None
 
     @property
     def flops_per_second(self) -> float | None:
@@ -59,14 +69,14 @@ class VariantAnalysis:
         return work / self.time_ns.value * 1e9 if work and self.time_ns else None
 
 
-def vendor_ratios(
-    variant: VariantResult, variants: Sequence[VariantResult], timings: Timings
-) -> tuple[VendorRatio, ...]:
-    ratios = []
-    for vendor in variants if variant.role != "vendor" else ():
-        if vendor.role == "vendor" and is_timed(vendor):
-            scale = variant.bytes / vendor.bytes if variant.bytes and vendor.bytes else 1
-            ratios.append(
-                VendorRatio(vendor.name, timings.speedup(vendor.name, variant.name).times(scale), scale != 1)
-            )
-    return tuple(sorted(ratios, key=lambda item: item.ratio.value))
+@dataclass(frozen=True)
+class FairPair:
+    """The fastest step and the fastest vendor of one kind of arithmetic."""
+
+    numerics: tuple[str, ...]
+    step: VariantAnalysis
+    vendor: VariantAnalysis
+
+    @property
+    def versus(self) -> VendorRatio:
+        return next(versus for versus in self.step.vs_vendors if versus.vendor == self.vendor.name)

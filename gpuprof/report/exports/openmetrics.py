@@ -135,7 +135,9 @@ def _of_families(analysis: Analysis) -> Iterator[Gauge]:
     times: Series = {key: each.time_ns.value for key, each in variants.items() if each.time_ns}
     broken: Series = {key: int(each.result.status in ("wrong", "failed")) for key, each in variants.items()}
     speedups: Series = {key: each.speedup.value for key, each in best.items() if each.speedup}
-    vendors: Series = {key: each.vs_vendors[0].ratio.value for key, each in best.items() if each.vs_vendors}
+    vendors: Series = {
+        key: found.best_vs_vendor.ratio.value for key, found in families.items() if found.best_vs_vendor
+    }
     factors: Series = {
         (*key, factor.name): factor.speedup.value
         for key, found in families.items()
@@ -144,7 +146,9 @@ def _of_families(analysis: Analysis) -> Iterator[Gauge]:
     yield Gauge("variant_seconds", "A variant's time.", times, (*place, "variant"))
     yield Gauge("variant_broken", "1 if it is wrong or failed.", broken, (*place, "variant"))
     yield Gauge("family_speedup_ratio", "The fastest variant over the baseline.", speedups, place)
-    yield Gauge("family_vendor_ratio", "The fastest variant over the fastest vendor.", vendors, place)
+    yield Gauge(
+        "family_vendor_ratio", "The fastest variant over the fastest vendor of its numerics.", vendors, place
+    )
     yield Gauge(
         "family_factor_ratio", "An optimization's measured speedup.", factors, (*place, "optimization")
     )

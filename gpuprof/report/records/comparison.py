@@ -35,12 +35,20 @@ class MovedCounterRecord(JsonRecord):
     after: float
 
 
+class AccuracyLossRecord(JsonRecord):
+    """Relative errors, where a speedup costs accuracy."""
+
+    before: float
+    after: float
+
+
 class SideRecord(JsonRecord):
     kernels: Annotated[list[str], At("kernels", lambda kernels: dict.fromkeys(k.name for k in kernels))]
     launches: int
     duration_ns: Annotated[float | None, At("time_ns.value")]
     limited_by: str | None
     status: Annotated[str | None, At("variant.status")]
+    error: Annotated[float | None, At("variant.error")]
 
 
 def _before(pair: Pair) -> SideRecord | None:
@@ -61,6 +69,7 @@ class PairRecord(JsonRecord):
     speedup: Speedup
     speedup_interval: SpeedupInterval
     verdict: Annotated[Verdict | None, At(then=lambda pair: pair.before and pair.after and pair.verdict)]
+    accuracy_loss: AccuracyLossRecord | None
     contribution: float
     causes: Annotated[list[CauseRecord], At("explanation.effects")]
     counters_moved: Annotated[list[MovedCounterRecord], At("moved")]
@@ -127,6 +136,7 @@ class ComparisonRecord(JsonRecord):
     speedup: Speedup
     speedup_interval: SpeedupInterval
     verdict: Verdict
+    accuracy_loss: AccuracyLossRecord | None
     causes: list[CauseRecord]
     unexplained: float | None
     inferred_causes: Annotated[list[CauseRecord], At("inferred")]

@@ -7,7 +7,7 @@ from gpuprof.analysis import wording
 from gpuprof.analysis.suites.family import FamilyAnalysis
 from gpuprof.analysis.suites.family_variants import VariantAnalysis
 from gpuprof.analysis.timing.estimate import Verdict
-from gpuprof.report.records.comparison import CauseRecord, MovedCounterRecord
+from gpuprof.report.records.comparison import AccuracyLossRecord, CauseRecord, MovedCounterRecord
 from gpuprof.report.records.record import At, JsonRecord, Speedup, SpeedupInterval, interval
 
 
@@ -20,6 +20,7 @@ def _factors(found: FamilyAnalysis) -> list["FactorRecord"]:
         FactorRecord.of(
             each,
             inferred_factor=found.inferred_factor(each),
+            accuracy_loss=found.accuracy_loss_of(each),
             reason=ReasonRecord.of(reason) if (reason := found.reason_for(each)) else None,
         )
         for each in found.factors
@@ -48,6 +49,41 @@ class VendorRatioRecord(JsonRecord):
     ratio: Annotated[float, At("ratio.value")]
     ratio_interval: Annotated[list[float], interval("ratio")]
     per_byte: bool
+    same_numerics: bool
+
+
+class SustainedRecord(JsonRecord):
+    """Means over `seconds` of running back to back."""
+
+    seconds: float
+    duration_ns: float
+    sm_clock_hz: float | None
+    watts: float | None
+    throttle_reasons: list[str]
+
+
+class FairPairRecord(JsonRecord):
+    """The fastest step and the fastest vendor that have these `numerics`."""
+
+    numerics: list[str]
+    step: Annotated[str, At("step.name")]
+    vendor: Annotated[str, At("vendor.name")]
+    ratio: Annotated[float, At("versus.ratio.value")]
+    ratio_interval: Annotated[list[float], interval("versus.ratio")]
+    per_byte: Annotated[bool, At("versus.per_byte")]
+    sustained_ratio: Annotated[float | None, At("versus.sustained.value")]
+    sustained_ratio_interval: Annotated[list[float] | None, interval("versus.sustained")]
+
+
+class ManyProblemsRecord(JsonRecord):
+    """A family's `best_vs_vendor` over the `problems` that have one."""
+
+    family: str
+    problems: Annotated[list[str], At("ratios")]
+    geometric_mean: Annotated[float, At("geometric_mean.value")]
+    geometric_mean_interval: Annotated[list[float], interval("geometric_mean")]
+    worst: Annotated[float, At("worst.ratio.value")]
+    worst_problem: str
 
 
 class VariantRecord(JsonRecord):
@@ -71,6 +107,10 @@ class VariantRecord(JsonRecord):
     peak_memory_bytes: Annotated[int | None, At("result.peak_memory_bytes")]
     energy_joules: Annotated[float | None, At("result.energy_joules")]
     throttling: dict[str, float]
+    accuracy_loss: AccuracyLossRecord | None
+    tokens_per_second: float | None
+    joules_per_token: float | None
+    sustained: SustainedRecord | None
 
 
 class ReasonRecord(JsonRecord):
@@ -100,6 +140,7 @@ class FactorRecord(JsonRecord):
     verdict: Annotated[Verdict, At("speedup.verdict")]
     basis: Annotated[str, At(then=lambda _: "measured")]
     inferred_factor: float | None
+    accuracy_loss: AccuracyLossRecord | None
     reason: ReasonRecord | None
 
 
@@ -110,6 +151,7 @@ class LadderStepRecord(JsonRecord):
     speedup: Speedup
     speedup_interval: SpeedupInterval
     verdict: Annotated[Verdict, At("speedup.verdict")]
+    accuracy_loss: AccuracyLossRecord | None
     counters_moved: Annotated[list[MovedCounterRecord], At("moved")]
     inferred_causes: Annotated[list[CauseRecord] | None, At("inferred")]
 
@@ -141,6 +183,7 @@ class FamilyRecord(JsonRecord):
     name: str
     problem: Annotated[str, At("problem.name")]
     sizes: Annotated[dict[str, int], At("problem.sizes")]
+    tokens: Annotated[int | None, At("problem.tokens")]
     cache: Annotated[str, At("family.cache")]
     timing: Annotated[str, At("family.timing")]
     headline: str
@@ -148,9 +191,13 @@ class FamilyRecord(JsonRecord):
     best: Annotated[str | None, At("best.name")]
     speedup: Annotated[float | None, At("best.speedup.value")]
     speedup_interval: Annotated[list[float] | None, interval("best.speedup")]
+    accuracy_loss: Annotated[AccuracyLossRecord | None, At("best.accuracy_loss")]
     vendor: Annotated[str | None, At("best_vs_vendor.vendor")]
     best_vs_vendor: Annotated[float | None, At("best_vs_vendor.ratio.value")]
     best_vs_vendor_interval: Annotated[list[float] | None, interval("best_vs_vendor.ratio")]
+    best_vs_vendor_variant: Annotated[str | None, At("best_vs_vendor.variant")]
+    sustained_vs_vendor: Annotated[float | None, At("best_vs_vendor.sustained.value")]
+    fair_pairs: list[FairPairRecord]
     variants: list[VariantRecord]
     factors: Annotated[list[FactorRecord], At(then=_factors)]
     factors_to: Annotated[str | None, At("end.name")]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from gpuprof.analysis.performance.advice import predicted_bounds
 from gpuprof.analysis.run_advice import RunAdvice
-from gpuprof.report.records.family import FamilyRecord
+from gpuprof.report.records.family import FamilyRecord, ManyProblemsRecord
 from gpuprof.report.records.kernel import AdviceRecord, HotLineRecord, KernelRecord
 from gpuprof.report.records.launching import ClocksRecord, LaunchCostsRecord, TimelineRecord
 from gpuprof.report.records.ranks import RanksRecord, of_every_rank
@@ -92,6 +92,7 @@ class ReportRecord(JsonRecord):
     step: Annotated[StepRecord | None, At(then=lambda found: found.step if found.run.has_wall_time else None)]
     ceilings: list[CeilingRecord]
     families: list[FamilyRecord]
+    many_problems: list[ManyProblemsRecord]
     timelines: Annotated[list[TimelineRecord], of_every_rank("timelines")]
     ranks: RanksRecord | None
     serving: ServingRecord | None

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
+from gpuprof.analysis.changes.accuracy import AccuracyLoss
 from gpuprof.analysis.changes.pairs import Side
 from gpuprof.analysis.kernel_analysis import KernelAnalysis
 from gpuprof.analysis.kernels import MeasuredKernel
@@ -61,6 +62,11 @@ def cut_note(shown: int | None, whole: int, which: str, rest: str = "") -> Detai
 
 def interval(estimate: Estimate | None) -> Cell | None:
     return Cell(estimate.low, upper=estimate.high) if estimate else None
+
+
+def error_remark(loss: AccuracyLoss | None) -> list[str]:
+    """To stand beside a speedup that costs accuracy."""
+    return [f"error {loss}"] if loss else []
 
 
 def family_key(found: FamilyAnalysis) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from gpuprof import units
+from gpuprof.analysis.changes.accuracy import error_text
 from gpuprof.analysis.changes.ladder import Ladder
 from gpuprof.analysis.changes.outcome import Comparison
 from gpuprof.analysis.overview import Analysis, analyze
@@ -14,7 +15,7 @@ from gpuprof.report.figures.waterfall import WaterfallBar, waterfall
 from gpuprof.report.sections.advice import missing_counters
 from gpuprof.report.sections.causes import cause_chart, cause_table
 from gpuprof.report.sections.combinations import factors_compared
-from gpuprof.report.sections.common import NO_LINKS, Links, badges_of, interval, origin_sentence
+from gpuprof.report.sections.common import NO_LINKS, Links, badges_of, error_remark, interval, origin_sentence
 from gpuprof.report.sections.operator_roofline import operator_charts
 from gpuprof.report.sections.pairs import comparison_parts, grouped_kernels, pair_evidence, telling_pairs
 from gpuprof.report.sections.roofline import PlottedRun, comparison_arrows, roofline_charts
@@ -64,6 +65,7 @@ def comparison_answer(comparison: Comparison, regressions: Sequence[str] = ()) -
                 Stat("Before", before, timed),
                 Stat("After", after, timed),
                 ratio,
+                *_error(comparison),
                 verdict,
                 *_kernels(comparison),
             ]
@@ -97,6 +99,11 @@ def _ablations_by_part(comparison: Comparison) -> list[Block]:
     factors, parts = factors_compared(comparison), list(comparison_parts(comparison))
     moved = any(pair.verdict in ("faster", "slower") or not pair.speedup for pair in comparison.pairs)
     return [factors, Detail(lambda: parts, parts if moved or not factors else [])]
+
+
+def _error(comparison: Comparison) -> Iterator[Stat]:
+    if loss := comparison.accuracy_loss:
+        yield Stat("Error", error_text(loss.after), f"up from {error_text(loss.before)}")
 
 
 def _kernels(comparison: Comparison) -> Iterator[Stat]:
@@ -145,10 +152,16 @@ def _causes(comparison: Comparison, title: str) -> Section | None:
 def _versions(ladder: Ladder) -> Section | None:
     total, overall = ladder.overall.speedup, ladder.overall
     names = clipped_apart(step.after.name for step in ladder.steps)
-    bars = [WaterfallBar.measured(names[s.after.name], s.speedup) for s in ladder.steps if s.speedup]
+    bars = [
+        WaterfallBar.measured(
+            names[step.after.name], step.speedup, ", ".join(error_remark(step.accuracy_loss))
+        )
+        for step in ladder.steps
+        if step.speedup
+    ]
     if not total or len(bars) < len(ladder.steps):
         return None
-    whole = WaterfallBar.measured("Total", total)
+    whole = WaterfallBar.measured("Total", total, ", ".join(error_remark(overall.accuracy_loss)))
     chart = Chart(lambda: waterfall(bars, whole, clipped(overall.before.name), {}))
     return Section("Version by version", badges_of(overall.before, overall.after), [chart])
 

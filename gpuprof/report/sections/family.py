@@ -9,15 +9,17 @@ from gpuprof.analysis.evidence import Unit
 from gpuprof.analysis.overview import Analysis
 from gpuprof.analysis.suites.family import FamilyAnalysis
 from gpuprof.analysis.suites.family_variants import VariantAnalysis
+from gpuprof.analysis.suites.many_problems import ManyProblems
 from gpuprof.analysis.timing.ablation import Factor
 from gpuprof.causes import label
 from gpuprof.report.blocks import Block, Bullet, Bullets, Chapter, Chart, Detail, Paragraph, Section
 from gpuprof.report.figures.waterfall import WaterfallBar, waterfall
 from gpuprof.report.sections.combinations import best_combination, by_failure, failures
-from gpuprof.report.sections.common import NO_LINKS, Links, badges_of, family_key, interval
+from gpuprof.report.sections.common import NO_LINKS, Links, badges_of, error_remark, family_key, interval
 from gpuprof.report.sections.roofline import PlottedRun, family_arrows, roofline_charts
 from gpuprof.report.sections.steps import factor_link, step_evidence, step_key
-from gpuprof.report.sections.variants import family_details, vendor_name
+from gpuprof.report.sections.variants import family_details, token_table
+from gpuprof.report.sections.vendors import fair_pair_section, problem_table, vendor_name
 from gpuprof.report.tables import Column, TableBlock, table
 
 _COUNTERS_SHOWN = 2
@@ -26,8 +28,30 @@ _CACHE = {"cold": "L2 flushed before each", "warm": "caches warm"}
 _TIMING = {"kernel": "launch latency kept out", "wall": "the host's launching included"}
 
 
+def family_chapters(analysis: Analysis, tab: str = "") -> Iterator[Block]:
+    """In the run's order. `tab` goes to the first."""
+    summed_up = {many.family: many for many in analysis.many_problems}
+    for found in analysis.families:
+        if found.on_first_problem and found.name in summed_up:
+            yield many_problems_chapter(summed_up[found.name], tab)
+            tab = ""
+        if stands_alone(analysis, found):
+            yield family_chapter(analysis, found, tab)
+            tab = ""
+
+
+def stands_alone(analysis: Analysis, found: FamilyAnalysis) -> bool:
+    """One of many problems is only a row of their table, unless it has more to tell than its ratio."""
+    is_a_row = any(m.family == found.name and found.problem.name in m.ratios for m in analysis.many_problems)
+    return bool(not is_a_row or found.steps or found.sweeps or any(untimed_variants(found)))
+
+
+def many_problems_chapter(many: ManyProblems, tab: str = "") -> Chapter:
+    return Chapter(many.family, [Paragraph(many.headline, "answer"), problem_table(many)], tab)
+
+
 def family_chapter(analysis: Analysis, found: FamilyAnalysis, tab: str = "") -> Block:
-    """A page folds away all but the answer, and that too for any but the headline problem."""
+    """A page folds away all but the answer, and that too for any but a headline problem."""
 
     def roofline() -> list[Block]:
         plotted = PlottedRun.of(analysis, NO_LINKS, found)
@@ -55,7 +79,10 @@ def family_answer(
     badges, chart, tried = badges_of(analysis.run), _waterfall(found, links, target), _tried_advice(found)
     remarks = [*_reasons(found), *untimed_variants(found), *_remarks(found)]
     worth = Section(
-        "What each optimization was worth", badges, [chart, Bullets(remarks), tried], headed=False
+        "What each optimization was worth",
+        badges,
+        [chart, tokens_gained(found, target), Bullets(remarks), tried],
+        headed=False,
     )
 
     def of_an_ablation() -> Iterator[Block]:
@@ -72,6 +99,7 @@ def family_answer(
         Paragraph(found.headline_of(target or found.best), "answer"),
         Paragraph(_method(found), "note"),
         Detail(of_an_ablation, [worth]) if found.family.is_ablation else worth,
+        fair_pair_section(found, badges),
     ]
 
 
@@ -85,10 +113,17 @@ def factor_table(found: FamilyAnalysis) -> TableBlock:
         Column("Switch" if found.family.is_ablation else "Optimization", lambda f: found.label(f.name)),
         Column("Measured", lambda factor: factor.speedup, Unit.FACTOR),
         Column("95% interval", lambda factor: interval(factor.speedup)),
+        Column("Error", lambda factor: str(found.accuracy_loss_of(factor) or "")),
         Column("Inferred", found.inferred_factor, Unit.FACTOR),
         Column("Counters that moved", counters_moved),
         Column("Inferred reason", lambda factor: (why := found.reason_for(factor)) and wording.reason(why)),
     )
+
+
+def tokens_gained(found: FamilyAnalysis, target: VariantAnalysis | None = None) -> TableBlock | None:
+    """At the two ends of the waterfall."""
+    ends = {end.name: end for end in (found.baseline, target or found.end) if end}
+    return token_table(list(ends.values())) if found.problem.tokens and ends else None
 
 
 def untimed_variants(found: FamilyAnalysis) -> Iterator[Bullet]:
@@ -156,7 +191,8 @@ def _waterfall(found: FamilyAnalysis, links: Links, target: VariantAnalysis | No
     def bar(factor: Factor) -> WaterfallBar:
         inferred, gain = found.inferred_factor(factor), factor.speedup
         steps = len(found.steps_behind(factor))
-        remark = [f"mean of {steps} steps"] * (steps > 1 and not found.family.is_ablation)
+        remark = error_remark(found.accuracy_loss_of(factor))
+        remark += [f"mean of {steps} steps"] * (steps > 1 and not found.family.is_ablation)
         remark += [f"inferred {units.factor(inferred)}"] if inferred else []
         remark += [f"inferred: {label(why.cause)}"] if (why := found.reason_for(factor)) and why.cause else []
         remark += ["too close to call"] * gain.too_close_to_call
@@ -165,7 +201,8 @@ def _waterfall(found: FamilyAnalysis, links: Links, target: VariantAnalysis | No
 
     # A combination's name only repeats the bars above it, and would crowd them out.
     whole = "Total" if found.family.is_ablation else f"Total: {end.name}"
-    total = WaterfallBar.measured(whole, speedup, units.duration(end.time_ns.value))
+    outcome = ", ".join([units.duration(end.time_ns.value), *error_remark(end.accuracy_loss)])
+    total = WaterfallBar.measured(whole, speedup, outcome)
     over = f"{baseline.name}, {units.duration(baseline.time_ns.value)}"
     # Where a vendor moves other bytes, its line is its rate applied to this variant's.
     vendors = {vendor_name(versus): speedup.value / versus.ratio.value for versus in end.vs_vendors}

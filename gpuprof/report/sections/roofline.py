@@ -187,7 +187,13 @@ def roofline_tables(runs: Sequence[PlottedRun]) -> list[Block]:
     ]
     members = [(run, entry) for run in runs if run.is_counted for entry in run.entries]
     kernels = TableBlock(members, columns, lambda member: member[0].links.kernel(member[1]))
-    roofs = roof_table([(names[run], ceiling) for run in runs for ceiling in run.ceilings.values()])
+    roofs = roof_table(
+        [
+            (names[run], ceiling)
+            for run in runs
+            for ceiling in (*run.ceilings.values(), *run.analysis.lower_ceilings)
+        ]
+    )
     mixed = "Times are a step's where a trace has steps, and else of the whole run."
     title, note = (
         "Kernels" + " of a step" * (per_step == {True}),

@@ -34,6 +34,7 @@ def step_table(found: FamilyAnalysis, links: Links) -> TableBlock:
         Column("Optimization", lambda step: ", ".join(map(found.label, step.added))),
         Column("Measured", lambda step: step.speedup, Unit.FACTOR),
         Column("95% interval", lambda step: interval(step.speedup)),
+        Column("Error", lambda step: str(step.accuracy_loss or "")),
         Column("Inferred", lambda step: step.inferred_for_declared, Unit.FACTOR),
         Column("Verdict", lambda step: step.speedup.verdict),
     ]
@@ -73,6 +74,7 @@ def step_evidence(analysis: Analysis, found: FamilyAnalysis, step: LadderStep, l
     parent, child = found.variant(step.parent).result, found.variant(step.child).result
     added = " and ".join(wording.optimization(name, found.family.is_ablation) for name in step.added)
     text = f"{added}, from {step.parent} to {step.child}: {change_in_words(step.speedup)}"
+    text += f", with the error up from {step.accuracy_loss}" if step.accuracy_loss else ""
     change = wording.sentence(text, found.family.is_ablation)
     summary = f" {child.summary.rstrip('.')}." if child.summary else ""
     if found.family.is_ablation:

@@ -1,13 +1,13 @@
 """A family's variants and sweeps: where each stands, and what it costs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gpuprof import units
 from gpuprof.analysis.evidence import Unit
 from gpuprof.analysis.overview import Analysis
 from gpuprof.analysis.resources.ceilings import rate_unit
 from gpuprof.analysis.suites.family import FamilyAnalysis
-from gpuprof.analysis.suites.family_variants import VariantAnalysis, VendorRatio
+from gpuprof.analysis.suites.family_variants import VariantAnalysis
 from gpuprof.analysis.suites.sweeps import Sweep, setting_in_words
 from gpuprof.report.blocks import Badge, Beside, Block, Chart, Detail, Paragraph, Section
 from gpuprof.report.figures.grids import interaction_figure, sweep_figure
@@ -16,15 +16,20 @@ from gpuprof.report.sections.kernels import position_columns
 from gpuprof.report.sections.steps import step_table
 from gpuprof.report.tables import Cell, Column, TableBlock, table
 
-_FEW_FLOPS_PER_BYTE = 20  # about where the FP32 roof meets the DRAM roof
 _TOO_SHORT = "Energy is blank where the steady steps ended before the power reading settled. Give them 2 s."
+_ERROR_SHOWN = "An error is given where the speedup costs accuracy."
 _TIMES = (
     Column("Time", lambda variant: variant.time_ns, Unit.NANOSECONDS),
     Column("Speedup", lambda variant: variant.speedup, Unit.FACTOR),
 )
+_PEAK_MEMORY = Column("Peak memory", lambda variant: variant.result.peak_memory_bytes, Unit.BYTES)
+_OF_TOKENS = (
+    Column("Tokens/s", lambda variant: variant.tokens_per_second, Unit.COUNT),
+    Column("Energy a token", lambda variant: variant.joules_per_token, Unit.JOULES),
+)
 _COSTS = (
     Column("Error", lambda variant: variant.result.error, Unit.SCIENTIFIC),
-    Column("Peak memory", lambda variant: variant.result.peak_memory_bytes, Unit.BYTES),
+    _PEAK_MEMORY,
     Column("Energy", lambda variant: variant.result.energy_joules, Unit.JOULES),
 )
 
@@ -45,15 +50,21 @@ def family_details(analysis: Analysis, found: FamilyAnalysis, links: Links) -> I
         timed,
         Column("Variant", lambda variant: variant.name),
         *_COSTS,
+        *_OF_TOKENS,
         Column("What it does", lambda variant: variant.result.summary),
     )
-    shown = costs if found.on_headline_problem else Detail(lambda: [costs])
+    shown = costs if found.on_headline_problem or found.problem.tokens else Detail(lambda: [costs])
     if len(costs.filled) > 1 and not found.family.is_ablation:
         yield Section("Error, memory and energy", badges, [shown], folded=True, headed=False)
 
 
-def vendor_name(versus: VendorRatio) -> str:
-    return f"{versus.vendor}, per byte" if versus.per_byte else versus.vendor
+def error_of_a_loss(variant: VariantAnalysis) -> Cell | None:
+    loss = variant.accuracy_loss
+    return Cell(loss.after, Unit.SCIENTIFIC, footnote=_ERROR_SHOWN) if loss else None
+
+
+def token_table(variants: Sequence[VariantAnalysis]) -> TableBlock:
+    return table(variants, Column("Variant", lambda variant: variant.name), *_OF_TOKENS, _PEAK_MEMORY)
 
 
 def _combinations(found: FamilyAnalysis, variants: list[VariantAnalysis]) -> Iterator[Block]:
@@ -69,9 +80,12 @@ def _standings(
     """No one kernel stands for a variant that is timed with its launching."""
     entries = longest_kernels(analysis, found) if analysis.has_kernels else {}
     kernel_timed = found.family.timing == "kernel"
-    columns = [Column("Variant", lambda variant: variant.name), *_TIMES]
+    columns = [Column("Variant", lambda variant: variant.name), *_TIMES, Column("Error", error_of_a_loss)]
     if kernel_timed:
-        columns += [Column("Rate", _rate), *position_columns(lambda variant: entries.get(variant.name))]
+        columns += [
+            Column("Rate", declared_rate),
+            *position_columns(lambda variant: entries.get(variant.name)),
+        ]
     several = ", ".join(v.name for v in variants if kernel_timed and len(v.kernels) > 1)
     note = f"Roof, bound and occupancy are of the longest of several kernels for: {several}."
     return [
@@ -80,10 +94,10 @@ def _standings(
     ]
 
 
-def _rate(variant: VariantAnalysis) -> Cell | None:
-    """From declared work: FLOPs where they are many for the bytes moved, else bytes."""
+def declared_rate(variant: VariantAnalysis) -> Cell | None:
+    """FLOPs where they are many for the bytes moved, else bytes."""
     flops, traffic = variant.flops_per_second, variant.bytes_per_second
-    if flops and flops > _FEW_FLOPS_PER_BYTE * (traffic or 0):
+    if flops and variant.result.is_flop_heavy:
         return Cell(flops, rate_unit(variant.result.precision or "fp32"))
     return Cell(traffic, Unit.BYTES_PER_SECOND) if traffic else None
 
