@@ -2,7 +2,9 @@
 
 from reference_kernels.attention import ATTENTION
 from reference_kernels.decode_attention import DECODE_ATTENTION
-from reference_kernels.gemm_bf16 import GEMM_BF16, GEMM_BF16_EPILOGUE
+from reference_kernels.decoder_layer import DECODER_LAYER
+from reference_kernels.gemm_bf16 import GEMM_BF16, GEMM_BF16_EPILOGUE, GEMM_BF16_SHAPES
+from reference_kernels.gemm_fp8 import GEMM_FP8
 from reference_kernels.gemm_fp32 import GEMM_FP32
 from reference_kernels.l2_persistence import L2_PERSISTENCE
 from reference_kernels.launches import BRANCHES, CHAIN, LOOP, UPDATE
@@ -14,8 +16,11 @@ FAMILIES = [
     GEMM_FP32,
     GEMM_BF16,
     GEMM_BF16_EPILOGUE,
+    GEMM_BF16_SHAPES,
+    GEMM_FP8,
     ATTENTION,
     DECODE_ATTENTION,
+    DECODER_LAYER,
     TRANSPOSE,
     REDUCTION,
     L2_PERSISTENCE,

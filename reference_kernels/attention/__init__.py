@@ -50,7 +50,13 @@ _STEPS = {
         [ASYNC.kernel("async_loads")],
         summary="K and V load asynchronously: the FlashAttention-2 design",
     ),
-    "tma": Variant("tma", TMA.bind_maps, [TMA.kernel("tma")], summary="One thread asks TMA for whole tiles"),
+    "TMA": Variant(
+        "TMA loads",
+        TMA.bind_maps,
+        [TMA.kernel("tma")],
+        summary="One thread asks TMA for whole tiles",
+        aliases=["tma"],
+    ),
     "wgmma": Variant(
         "wgmma", WGMMA.bind_maps, [WGMMA.kernel("wgmma")], summary="Warpgroups multiply with wgmma"
     ),
@@ -89,12 +95,20 @@ _STEPS = {
         CLUSTERED.bind_persistent,
         [CLUSTERED.kernel("persistent", PING_PONG=1, LAZY=1)],
         summary="Two blocks share each tile of K and V",
-        problems=["8192 tokens"],
+        problems=["8192 tokens", "8192 tokens, trained logits"],
     ),
 }
 LADDER = [
     replace(step, optimizations=list(_STEPS)[1 : rung + 1]) for rung, step in enumerate(_STEPS.values())
 ]
+# Where the ladder ends on a card without Hopper's instructions, within its 99 KB of shared memory.
+LAZY_WARPS = Variant(
+    "lazy warps",
+    ASYNC.bind_pointers,
+    [ASYNC.kernel("lazy_warps")],
+    optimizations=["fusion", "async_pipelining", "skipped_rescaling"],
+    summary="The FlashAttention-2 design, which rescales only when a weight grows too large",
+)
 
 
 def _problem(name: str, batch: int, heads: int, tokens: int, causal: bool, **more: int) -> Problem:
@@ -102,15 +116,21 @@ def _problem(name: str, batch: int, heads: int, tokens: int, causal: bool, **mor
     return Problem(f"{name}, causal" if causal else name, sizes)
 
 
+_TRAINED = {"logit_spread": 2, "rise": 40}
+
 ATTENTION = Family(
     "attention",
     prepare,
     [
-        _problem(f"{tokens} tokens", batch, 16, tokens, causal)
-        for batch, tokens in ((2, 8192), (32, 512))
-        for causal in (False, True)
+        _problem("8192 tokens", 2, 16, 8192, causal=False),
+        replace(
+            _problem("8192 tokens, trained logits", 2, 16, 8192, causal=False, **_TRAINED), headline=True
+        ),
+        _problem("8192 tokens", 2, 16, 8192, causal=True),
+        _problem("512 tokens", 32, 16, 512, causal=False),
+        _problem("512 tokens", 32, 16, 512, causal=True),
     ],
-    [*LADDER, *BASELINES],
+    [*LADDER[:3], LAZY_WARPS, *LADDER[3:], *BASELINES],
     summary="Attention forward in BF16 with FP32 accumulation, head size 128",
     checks=[
         _problem("ragged", 1, 3, 601, causal=False),
@@ -118,13 +138,15 @@ ATTENTION = Family(
         _problem("less than a tile", 2, 1, 7, causal=False),
         _problem("more tiles than blocks", 5, 19, 257, causal=True),
         _problem("wide logits", 1, 2, 700, causal=False, logit_spread=10),
+        _problem("trained logits", 1, 3, 777, causal=True, **_TRAINED),
         _problem("huge logits", 1, 2, 333, causal=True, logit_spread=100),
     ],
     tolerance=1e-2,
     precision="tensor_bf16",
     shrink=["heads"],
     causes={
-        "tma": "async_pipelining",
+        "skipped_rescaling": "cheaper_math",
+        "TMA": "async_pipelining",
         "wgmma": "tensor_cores",
         "warp_specialization": "synchronization",
         "softmax_overlap": "instruction_parallelism",

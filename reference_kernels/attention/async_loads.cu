@@ -11,8 +11,8 @@ attention_async_loads(const bf16* q, const bf16* k, const bf16* v, bf16* out, in
   Shared& shared = shared_memory<Shared>();
   const Rows rows = Rows::of_block(tokens, causal);
   const auto request = [&](int tile) {
-    shared.keys[tile % 2].load_async(k + rows.offset(tile * KEYS), tokens - tile * KEYS);
-    shared.values[tile % 2].load_async(v + rows.offset(tile * KEYS), tokens - tile * KEYS);
+    shared.keys[tile % 2].load_async(k + rows.key_offset(tile * KEYS), tokens - tile * KEYS);
+    shared.values[tile % 2].load_async(v + rows.key_offset(tile * KEYS), tokens - tile * KEYS);
     cp_async_commit();
   };
   shared.queries.load_async(q + rows.offset(rows.first), tokens - rows.first);

@@ -15,8 +15,8 @@ attention_fused(const bf16* q, const bf16* k, const bf16* v, bf16* out, int toke
 
   WarpAttention warp = {rows};
   for (int tile = 0; tile < rows.key_tiles(); ++tile) {
-    shared.keys.load(k + rows.offset(tile * KEYS), tokens - tile * KEYS);
-    shared.values.load(v + rows.offset(tile * KEYS), tokens - tile * KEYS);
+    shared.keys.load(k + rows.key_offset(tile * KEYS), tokens - tile * KEYS);
+    shared.values.load(v + rows.key_offset(tile * KEYS), tokens - tile * KEYS);
     __syncthreads();
     warp.attend(shared.queries, shared.keys, shared.values, tile);
     __syncthreads();

@@ -22,6 +22,8 @@ class Block:
     key_and_value_tiles: int
     needs: str
     cluster: int = 1  # blocks that share their keys and values
+    group: int = 1  # heads that do
+    joined: bool = False  # a token's heads lie side by side in the output
 
     @property
     def shared_bytes(self) -> int:
@@ -31,6 +33,7 @@ class Block:
     def kernel(self, file: str, entry: str = "", **switches: int) -> Kernel:
         sizes = {"THREADS": self.threads, "QUERIES": QUERIES, "KEYS": self.keys}
         defines = {**sizes, "SHARED_BYTES": self.shared_bytes, "CLUSTER": self.cluster, **switches}
+        defines |= {"GROUP": self.group, "JOINED": self.joined}
         source = Path(__file__).with_name(f"{file}.cu")
         return Kernel(source, f"attention_{entry or file}", defines=defines, needs=self.needs)
 

@@ -4,28 +4,22 @@ import warnings
 from functools import partial
 
 from gpuprof.suite import Array, Gpu, Step, Unsupported, Variant, Workload
+from reference_kernels import torch_arrays
 
 
 def _bind(gpu: Gpu, work: Workload, *, backend: str) -> Step:
-    try:
-        import torch
-        from torch.nn.attention import SDPBackend, sdpa_kernel
-    except ImportError:
-        raise Unsupported("needs PyTorch 2.3 or later, which is not installed") from None
-    if not torch.cuda.is_available():
-        raise Unsupported("the installed PyTorch cannot use this GPU")
+    torch = torch_arrays.require_torch()
+    from torch.nn.attention import SDPBackend, sdpa_kernel
 
-    # Shared as 16-bit integers, which every version of both libraries can exchange.
     q, k, v = (
-        torch.from_dlpack(array.view("int16")).view(torch.bfloat16).unflatten(0, (work.batch, -1))
-        for array in (work.q, work.k, work.v)
+        torch_arrays.to_torch(array).unflatten(0, (work.batch, -1)) for array in (work.q, work.k, work.v)
     )
 
     def step() -> Array:
         stream = torch.cuda.ExternalStream(gpu.xp.cuda.get_current_stream().ptr)
         with torch.cuda.stream(stream), sdpa_kernel(getattr(SDPBackend, backend)):
             out = torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=bool(work.causal))
-            return gpu.xp.from_dlpack(out.view(torch.int16)).view(work.q.dtype)
+            return torch_arrays.from_torch(gpu, out)
 
     try:
         with warnings.catch_warnings(action="ignore"):  # one for each back end that it did not choose

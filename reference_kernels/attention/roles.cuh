@@ -19,8 +19,8 @@ DEVICE void produce(Shared& shared, Progress& at, const Rows& rows, const Tensor
                     const TensorMap& v) {
   shared.queries.request_when_free(at.queries++, q, rows.head, rows.first);
   for (int tile = 0; tile < rows.key_tiles(); ++tile, ++at.keys) {
-    shared.keys.request_when_free(at.keys, k, rows.head, tile * KEYS);
-    shared.values.request_when_free(at.keys, v, rows.head, tile * KEYS);
+    shared.keys.request_when_free(at.keys, k, rows.key_head(), tile * KEYS);
+    shared.values.request_when_free(at.keys, v, rows.key_head(), tile * KEYS);
   }
 }
 

@@ -12,7 +12,8 @@ using Scores = float[KEYS / 8][4];       // 16 queries by KEYS keys
 using Weights = u32[KEYS / 16][4];       // their exponentials in BF16, as an A operand
 using Output = float[HEAD_SIZE / 8][4];  // 16 queries by HEAD_SIZE
 
-// QUERIES consecutive queries of one head.
+// QUERIES consecutive queries of one head. Within a model, a GROUP of heads shares its keys and values, and
+// the output is JOINED: [token][head][HEAD_SIZE], as the next linear layer reads it.
 struct Rows {
   int head, first, tokens;
   bool causal;
@@ -22,7 +23,15 @@ struct Rows {
     return {int(blockIdx.y), int(gridDim.x - 1 - blockIdx.x) * QUERIES, tokens, causal};
   }
 
+  DEVICE int key_head() const { return head / GROUP; }
+
   DEVICE size_t offset(int token) const { return ((size_t)head * tokens + token) * HEAD_SIZE; }
+
+  DEVICE size_t key_offset(int token) const { return ((size_t)key_head() * tokens + token) * HEAD_SIZE; }
+
+  DEVICE size_t output_offset(int token) const {
+    return JOINED ? ((size_t)token * gridDim.y + head) * HEAD_SIZE : offset(token);
+  }
 
   // Tiles that are masked for all the queries that share them are never visited.
   DEVICE int key_tiles() const {
@@ -63,7 +72,7 @@ struct Rows {
     for (int i = 0; i < 16; i += 2) {
       const int row = slab + i + lane / 16, col = lane % 16 * CHUNK;
       const uint4 chunk = *reinterpret_cast<uint4*>(staging.at(row, col));
-      if (first + row < tokens) *reinterpret_cast<uint4*>(out + offset(first + row) + col) = chunk;
+      if (first + row < tokens) *reinterpret_cast<uint4*>(out + output_offset(first + row) + col) = chunk;
     }
   }
 };

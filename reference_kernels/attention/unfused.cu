@@ -1,6 +1,7 @@
 // The baseline: scores, softmax and values as three kernels, with a tokens x tokens matrix for each head in
 // global memory. It has the tensor-core products, the tiles and the precision of the fused kernel, and skips
 // the same masked tiles, so that fusion is the only difference.
+#include "../include/block_reduce.cuh"
 #include "warp_products.cuh"
 
 // The matrix is padded to whole tiles. Softmax writes a row's BF16 weights over the start of its FP32 scores.
@@ -35,7 +36,7 @@ attention_scores(const bf16* q, const bf16* k, float* matrix, int tokens, int ca
   shared.queries.load(q + rows.offset(rows.first), tokens - rows.first);
 
   for (int tile = 0; tile < rows.key_tiles(); ++tile) {
-    shared.keys.load(k + rows.offset(tile * KEYS), tokens - tile * KEYS);
+    shared.keys.load(k + rows.key_offset(tile * KEYS), tokens - tile * KEYS);
     __syncthreads();
     Scores scores[SLABS] = {};
     add_scores(scores, shared.queries, shared.keys);
@@ -50,19 +51,6 @@ attention_scores(const bf16* q, const bf16* k, float* matrix, int tokens, int ca
     }
     __syncthreads();
   }
-}
-
-// Every thread gets the result. Each place that calls this has its own `Combine`, and so its own `warps`.
-template <class Combine>
-DEVICE float across_block(float value, Combine combine) {
-  __shared__ float warps[THREADS / WARP];
-  for (int distance = WARP / 2; distance > 0; distance /= 2)
-    value = combine(value, __shfl_xor_sync(~0u, value, distance));
-  if (threadIdx.x % WARP == 0) warps[threadIdx.x / WARP] = value;
-  __syncthreads();
-  value = warps[0];
-  for (int warp = 1; warp < THREADS / WARP; ++warp) value = combine(value, warps[warp]);
-  return value;
 }
 
 // A block for each row, which it keeps in shared memory so as to read it once.
@@ -113,7 +101,7 @@ attention_values(float* matrix, const bf16* v, bf16* out, int tokens, int causal
   Output output[SLABS] = {};
   for (int tile = 0; tile < rows.key_tiles(); ++tile) {
     shared.in.weights.load(first_row + tile * KEYS, tokens - rows.first, pitch);
-    shared.in.values.load(v + rows.offset(tile * KEYS), tokens - tile * KEYS);
+    shared.in.values.load(v + rows.key_offset(tile * KEYS), tokens - tile * KEYS);
     __syncthreads();
     Weights weights[SLABS];
 #pragma unroll

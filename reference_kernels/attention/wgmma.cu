@@ -14,8 +14,8 @@ attention_wgmma(const __grid_constant__ TensorMap q, const __grid_constant__ Ten
   Shared& shared = shared_memory<Shared>();
   const Rows rows = Rows::of_block(tokens, causal);
   const auto request = [&](int tile) {
-    shared.keys.request(tile, k, rows.head, tile * KEYS);
-    shared.values.request(tile, v, rows.head, tile * KEYS);
+    shared.keys.request(tile, k, rows.key_head(), tile * KEYS);
+    shared.values.request(tile, v, rows.key_head(), tile * KEYS);
   };
   if (threadIdx.x == 0) {
     shared.queries.init(), shared.keys.init(), shared.values.init();

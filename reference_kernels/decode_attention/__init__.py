@@ -81,5 +81,6 @@ DECODE_ATTENTION = Family(
         Problem("huge logits", {"heads": 3, "tokens": 333, "logit_spread": 100}),
     ],
     tolerance=1e-4,
+    numerics=["precision"],
     shrink=["tokens"],
 )

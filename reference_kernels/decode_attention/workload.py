@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpuprof.suite import Array, Gpu, Workload
+from reference_kernels import e4m3
 
 HEAD_SIZE = 128
 _VALUES_AT_ONCE = 2**25
-# What E4M3's codes 0 to 126 stand for: 4 exponent bits, 3 mantissa bits. Bit 7 is the sign.
-E4M3 = [code * 2.0**-9 if code < 8 else (8 + code % 8) * 2.0 ** (code // 8 - 10) for code in range(127)]
 
 
 @dataclass(frozen=True)
@@ -70,11 +69,9 @@ def prepare(gpu: Gpu, heads: int, tokens: int, logit_spread: int = 1) -> Workloa
 
 def quantize(xp: Any, exact: Array) -> tuple[Array, Array]:
     """The nearest E4M3 codes of [head][token][HEAD_SIZE] values, and each head's scale."""
-    levels = xp.asarray(E4M3, "float32")
-    scale = abs(exact).max(axis=(1, 2), keepdims=True) / E4M3[-1]
-    codes = xp.searchsorted((levels[:-1] + levels[1:]) / 2, abs(exact) / scale)
-    return (codes + 128 * (exact < 0)).astype("uint8"), scale
+    scale = abs(exact).max(axis=(1, 2), keepdims=True) / e4m3.LARGEST
+    return e4m3.encode(xp, exact / scale), scale
 
 
 def dequantize(xp: Any, codes: Array, scale: Array) -> Array:
-    return xp.asarray(E4M3, "float32")[codes % 128] * xp.where(codes < 128, scale, -scale)
+    return e4m3.decode(xp, codes) * scale

@@ -11,5 +11,6 @@ ladder.py lists the steps, from mma.cu on. The shape decides what bounds a produ
 
 from reference_kernels.gemm_bf16.epilogue import GEMM_BF16_EPILOGUE
 from reference_kernels.gemm_bf16.ladder import GEMM_BF16
+from reference_kernels.gemm_bf16.shapes import GEMM_BF16_SHAPES
 
-__all__ = ["GEMM_BF16", "GEMM_BF16_EPILOGUE"]
+__all__ = ["GEMM_BF16", "GEMM_BF16_EPILOGUE", "GEMM_BF16_SHAPES"]

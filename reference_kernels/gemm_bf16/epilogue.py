@@ -1,7 +1,6 @@
 """A product followed by a bias and GELU: as a second kernel, and fused into the first.
 
 The pass that fusion saves takes the same time after either product, so it is worth more to the faster one.
-There is no vendor variant: cuBLASLt has this epilogue, but CuPy does not expose it.
 """
 
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from dataclasses import replace
 from math import ceil, pi, sqrt
 
 from gpuprof.suite import Array, Compiled, Family, Gpu, Kernel, Step, Variant, Workload
+from reference_kernels import cublaslt
 from reference_kernels.gemm_bf16 import ladder
 from reference_kernels.gemm_bf16.designs import CHUNK, HERE, Design
 
@@ -44,6 +44,10 @@ def fused(name: str, design: Design, optimizations: Sequence[str]) -> Variant:
     return ladder.step(name, replace(design, fused=True), [*optimizations, "fusion"], summary)
 
 
+def bind_cublas(gpu: Gpu, work: Workload) -> Step:
+    return cublaslt.matmul(gpu, work.a, work.w, work.output, cublaslt.bias_gelu(work.bias))
+
+
 GEMM_BF16_EPILOGUE = Family(
     "gemm_bf16_epilogue",
     prepare,
@@ -53,6 +57,7 @@ GEMM_BF16_EPILOGUE = Family(
         fused("fused", ladder.PIPELINED, []),
         separate("Hopper separate", ladder.HOPPER, ["Hopper_GEMM"], "The last Hopper GEMM, then that pass"),
         fused("Hopper fused", ladder.HOPPER, ["Hopper_GEMM"]),
+        Variant("cuBLAS", bind_cublas, role="vendor", summary="The best of cuBLASLt's, with that epilogue"),
     ],
     summary="BF16 matrix multiplication, then a bias and GELU",
     checks=ladder.CHECKS,

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gpuprof.suite import Family, Gpu, Problem, Step, Variant, Workload, sweep
-from reference_kernels.gemm_bf16.designs import BF16_BYTES, PANEL, Design, WarpDesign, WarpgroupDesign
+from reference_kernels import cublaslt
+from reference_kernels.gemm_bf16.designs import Design, WarpDesign, WarpgroupDesign, deepest
+
+# Of shared memory for a block's stages. Ampere and Ada cards allow 99 in all, and Hopper 227.
+ANY_CARD_KILOBYTES, HOPPER_KILOBYTES = 96, 192
 
 SQUARE = Problem("square", {"m": 4096, "n": 4096, "k": 4096})
 PROMPT = Problem("prompt", {"m": 512, "n": 4096, "k": 4096})
@@ -33,8 +37,7 @@ def prepare(gpu: Gpu, m: int, n: int, k: int) -> Workload:
 
 
 def bind_cublas(gpu: Gpu, work: Workload) -> Step:
-    """One cublasGemmEx with FP32 sums, straight into the output. The transpose is a flag, not a copy."""
-    return lambda: gpu.xp.dot(work.a, work.w.T, out=work.output)
+    return cublaslt.matmul(gpu, work.a, work.w, work.output)
 
 
 def step(
@@ -52,25 +55,25 @@ def after(
     return step(added.replace("_", " "), design, [*parent.optimizations, added], summary, on)
 
 
-def stages_within(kilobytes: int, block_m: int, block_n: int) -> int:
-    return min(8, kilobytes * 1024 // ((block_m + block_n) * PANEL * BF16_BYTES))
-
-
 def mma_tile(block_m: int, block_n: int) -> Variant:
-    stages = stages_within(96, block_m, block_n)  # which every GPU since Ampere has
-    return step("", replace(PIPELINED, block_m=block_m, block_n=block_n, stages=stages), [], "", SHAPES)
+    design = deepest(replace(PIPELINED, block_m=block_m, block_n=block_n), ANY_CARD_KILOBYTES)
+    return step("", design, [], "", SHAPES)
 
 
 def wgmma_tile(block_m: int, block_n: int) -> Variant:
-    stages = stages_within(200, block_m, block_n)
-    return step("", replace(STORED, block_m=block_m, block_n=block_n, stages=stages), [], "", SHAPES)
+    design = deepest(replace(STORED, block_m=block_m, block_n=block_n), HOPPER_KILOBYTES)
+    return step("", design, [], "", SHAPES)
 
 
 PIPELINED = WarpDesign("pipelined", stages=3, swizzled=True)
+NARROW = replace(PIPELINED, block_m=16, block_n=32, block_k=128, stages=8)
+PREFETCHED = replace(PIPELINED, source="prefetched")
+LARGE = replace(PREFETCHED, block_n=256, stages=2)
 WIDE = WarpgroupDesign(block_n=256, stages=4)
 CLUSTERED = replace(WIDE, source="clustered", band=8, cluster=2)
 STORED = replace(CLUSTERED, source="tma_store")
 HOPPER = replace(CLUSTERED, source="overlapped")
+CUBLAS = Variant("cuBLAS", bind_cublas, role="vendor", summary="The best of cuBLASLt's heuristics")
 
 STEPS = [
     mma := step("mma.sync", WarpDesign(), [], "Tensor cores, fed by ldmatrix from plain shared tiles"),
@@ -79,6 +82,10 @@ STEPS = [
     pipelined := after(
         swizzled, "async_pipelining", PIPELINED, "cp.async loads two stages ahead", [SQUARE, DECODE]
     ),
+    # A card without Hopper's instructions goes on here, within its 99 KB of shared memory.
+    prefetched := after(pipelined, "prefetching", PREFETCHED, "Reads and copies go out among the products"),
+    large := after(prefetched, "large_tile", LARGE, "Eight warps share 128 x 256, and load a quarter less"),
+    after(large, "staged_store", replace(LARGE, source="staged"), "Results leave through shared memory"),
     tma := after(pipelined, "TMA", replace(PIPELINED, source="tma"), "One thread asks for whole tiles"),
     wgmma := after(tma, "wgmma", WarpgroupDesign(), "Warpgroups multiply straight from shared memory"),
     # These two run apart and together, as each needs the other. With narrow tiles a second block on the SM
@@ -118,7 +125,7 @@ STEPS = [
     after(
         pipelined,
         "narrow_tile",
-        replace(PIPELINED, block_m=16, block_n=32, block_k=128, stages=8),
+        NARROW,
         "16 x 32, and deep, sets nearly every SM streaming weights",
         [DECODE],
     ),
@@ -130,7 +137,7 @@ GEMM_BF16 = Family(
     SHAPES,
     variants=[
         *STEPS,
-        Variant("cuBLAS", bind_cublas, role="vendor", summary="cublasGemmEx with FP32 accumulation"),
+        CUBLAS,
         *sweep("mma.sync tile", mma_tile, block_m=[16, 64, 128], block_n=[32, 128]),
         *sweep("wgmma tile", wgmma_tile, block_m=[64, 128], block_n=[128, 256]),
     ],
@@ -142,6 +149,9 @@ GEMM_BF16 = Family(
     causes={
         "padding": "bank_conflicts",
         "swizzle": "bank_conflicts",
+        "prefetching": "instruction_parallelism",
+        "large_tile": "shared_memory_tiling",
+        "staged_store": "coalescing",
         "TMA": "async_pipelining",
         "wgmma": "tensor_cores",
         "wide_tile": "shared_memory_tiling",

@@ -4,7 +4,6 @@
 #include "warpgroup_tile.cuh"
 
 constexpr int PANELS = BLOCK_N / PANEL;
-static_assert(PANELS % 2 == 0, "the two buffers must alternate from one tile to the next");
 
 struct Outbox {
   using Buffers = bf16[2][16 * PANEL];  // a warp fills one while TMA reads the other
@@ -13,6 +12,7 @@ struct Outbox {
   Buffers& buffers;
   u32 fragments[PANELS][PANEL / 16][4];
   int row = -1, col = 0;  // where they belong; nowhere at first
+  u32 sent = 0;
 
   DEVICE Outbox(const TensorMap& c, void* shared)
       : c(c), buffers(static_cast<Buffers*>(shared)[warp_index()]) {}
@@ -28,7 +28,7 @@ struct Outbox {
   DEVICE void send(int panel) {
     if (row < 0) return;
     const int lane = threadIdx.x % WARP;
-    bf16* buffer = buffers[panel % 2];
+    bf16* buffer = buffers[sent++ % 2];
     tma_store_wait<1>();
     __syncwarp();
 #pragma unroll

@@ -46,7 +46,8 @@ struct Ring {
   }
 
   // Queues a stage's product before the last has finished, so that the tensor cores never run dry.
-  DEVICE void consume(WarpgroupTile& tile, const Stage* stages, u32& turn, int step) {
+  template <class Tile>
+  DEVICE void consume(Tile& tile, const Stage* stages, u32& turn, int step) {
     full[turn % STAGES].wait(turn / STAGES);
     tile.start_product(stages[turn % STAGES], step);
     wgmma_wait<1>();
@@ -55,7 +56,8 @@ struct Ring {
   }
 
   // Completes a tile of C, of which `done` steps have been consumed.
-  DEVICE void multiply(WarpgroupTile& tile, const Stage* stages, u32& turn, int steps, int done = 0) {
+  template <class Tile>
+  DEVICE void multiply(Tile& tile, const Stage* stages, u32& turn, int steps, int done = 0) {
     for (int step = done; step < steps; ++step) consume(tile, stages, turn, step);
     tile.finish_products();
     release(turn - 1);

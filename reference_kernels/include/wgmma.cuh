@@ -60,12 +60,16 @@ DEVICE void grow_registers() {
 #define WGMMA_FIRST_90 WGMMA_FIRST_60 WGMMA_TEN(6) WGMMA_TEN(7) WGMMA_TEN(8)
 #define WGMMA_SLOTS_64 WGMMA_FIRST_30 ",%30,%31"
 #define WGMMA_SLOTS_128 WGMMA_FIRST_60 ",%60,%61,%62,%63"
+#define WGMMA_SLOTS_192 WGMMA_FIRST_90 ",%90,%91,%92,%93,%94,%95"
+#define WGMMA_SLOTS_224 WGMMA_FIRST_90 WGMMA_TEN(9) WGMMA_TEN(10) ",%110,%111"
 #define WGMMA_SLOTS_256 \
   WGMMA_FIRST_90 WGMMA_TEN(9) WGMMA_TEN(10) WGMMA_TEN(11) ",%120,%121,%122,%123,%124,%125,%126,%127"
 #define WGMMA_D_8(j) "+f"(d[j][0]), "+f"(d[j][1]), "+f"(d[j][2]), "+f"(d[j][3])
 #define WGMMA_D_32(j) WGMMA_D_8(j), WGMMA_D_8(j + 1), WGMMA_D_8(j + 2), WGMMA_D_8(j + 3)
 #define WGMMA_D_64(j) WGMMA_D_32(j), WGMMA_D_32(j + 4)
 #define WGMMA_D_128(j) WGMMA_D_64(j), WGMMA_D_64(j + 8)
+#define WGMMA_D_192(j) WGMMA_D_128(j), WGMMA_D_64(j + 16)
+#define WGMMA_D_224(j) WGMMA_D_192(j), WGMMA_D_32(j + 24)
 #define WGMMA_D_256(j) WGMMA_D_128(j), WGMMA_D_128(j + 16)
 
 // Defines wgmma(d, a, b, accumulate) for one N, where a is a descriptor or a fragment in registers.
@@ -91,4 +95,6 @@ DEVICE void grow_registers() {
 
 DEFINE_WGMMA(64, 32, 33, 34, 35, 36, 37, 38)
 DEFINE_WGMMA(128, 64, 65, 66, 67, 68, 69, 70)
+DEFINE_WGMMA(192, 96, 97, 98, 99, 100, 101, 102)
+DEFINE_WGMMA(224, 112, 113, 114, 115, 116, 117, 118)
 DEFINE_WGMMA(256, 128, 129, 130, 131, 132, 133, 134)
