@@ -1,4 +1,4 @@
-"""The yardstick for products: the best of cuBLASLt's heuristics, with a workspace. CuPy does not expose it."""
+"""The yardstick for products: the best of cuBLASLt's heuristics, with a workspace. CuPy lacks it."""
 
 import ctypes
 from collections.abc import Mapping

@@ -2,7 +2,8 @@
 MLP and the residuals. model.py is the mathematics, and layer.py the launches.
 
 A prompt is bound by the tensor cores and a decode step by DRAM, so the same switches are worth very different
-amounts to each. Times include the host's launching, from Python, since that is what a graph saves.
+amounts to each. Times are the GPU's, with the host ahead of it as it is within a model. So the graph saves
+only the gaps between kernels, and torch.compile's guards, which a model pays once, are not held against it.
 
 - The tensor-core and pipelining switches change the four products, which are 99% of a prompt's FLOPs.
 - Every switch but Hopper's kernels runs on an Ada card, and all but the FP8 cache too on Ampere.
@@ -88,7 +89,6 @@ DECODER_LAYER = Family(
     tolerance=2e-2,  # every operation rounds to BF16, and softmax magnifies the logits' share of that
     precision="tensor_bf16",
     shrink=["cached"],
-    timing="wall",
     causes={
         "fused_attention": "fusion",
         "fused_epilogues": "fusion",

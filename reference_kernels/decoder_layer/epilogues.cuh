@@ -1,8 +1,8 @@
 // What follows each of the layer's four products. An epilogue is applied to runs of the product's result:
 // either by pointwise.cu, as a pass of its own, or fused, while the result is still in registers.
 //
-// fetch() reads what else a run needs. It stands apart so that a row's loads can all start before the first
-// is used. Python passes an epilogue by value, as fields of 64 bits.
+// fetch() reads what else a run needs. It stands apart so that the loads can start long before they are
+// used. Python passes an epilogue by value, as fields of 64 bits.
 #pragma once
 #include "run.cuh"
 
@@ -68,6 +68,13 @@ struct AddResidual : Epilogue {
   }
 };
 
+// x times its sigmoid, by the hardware's tanh: one special function in place of an exponential and a division.
+DEVICE float silu(float x) {
+  float tanh;
+  asm("tanh.approx.f32 %0, %1;" : "=f"(tanh) : "f"(0.5f * x));
+  return 0.5f * x * tanh + 0.5f * x;
+}
+
 // After the gate and up projections, whose outputs alternate.
 struct SwiGlu : Epilogue {
   bf16* out;
@@ -75,7 +82,7 @@ struct SwiGlu : Epilogue {
   DEVICE void apply(Run& run, const Run&, int row, int col, int n) const {
     Floats<RUN / 2> gated;
 #pragma unroll
-    for (int i = 0; i < RUN; i += 2) gated[i / 2] = __fdividef(run[i], 1.0f + __expf(-run[i])) * run[i + 1];
+    for (int i = 0; i < RUN; i += 2) gated[i / 2] = silu(run[i]) * run[i + 1];
     store(out + (row * n + col) / 2, gated);
   }
 };

@@ -9,36 +9,59 @@ struct Squares {
   float* of_output;
 };
 
-// For a warp's 16 rows, from (row0, col0) on. A lane's sums are pairs that lie 8 apart, but the rows of W
-// were shuffled when the layer was loaded, so that they belong side by side in the result.
-template <int FRAGMENTS>
-DEVICE void finish(const float (&sum)[FRAGMENTS][4], const EPILOGUE& epilogue, Squares squares, int m, int n,
-                   int k, int row0, int col0) {
-  constexpr int RUNS = 2 * FRAGMENTS / RUN;
-  const int lane = threadIdx.x % WARP;
-  const auto col = [&](int run) { return col0 + (4 * run + lane % 4) * RUN; };
+// For a warp's 16 rows and COLS columns, from (row0, col0) on. A lane's sums are pairs that lie 8 apart, but
+// the rows of W were shuffled when the layer was loaded, so that they belong side by side in the result.
+template <int COLS>
+class Finish {
+ public:
+  // Fetches all that it will need. Made before the product, it waits for none of that afterwards.
+  DEVICE Finish(const EPILOGUE& epilogue, Squares squares, int m, int n, int k, int row0, int col0)
+      : epilogue(epilogue), of_output(squares.of_output), m(m), n(n), row0(row0), col0(col0) {
 #pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int row = row0 + 8 * half + lane / 4;
-    float added = 0.0f;
-    if (row < m) {
-      Run fetched[RUNS];
+    for (int half = 0; half < 2; ++half) {
+      const int within = min(row(half), m - 1);
+      scale[half] = squares.of_input ? inverse_rms(__ldg(squares.of_input + within), k) : 1.0f;
 #pragma unroll
-      for (int r = 0; r < RUNS; ++r) epilogue.fetch(fetched[r], row, col(r), n);
-      const float scale = squares.of_input ? inverse_rms(__ldg(squares.of_input + row), k) : 1.0f;
-#pragma unroll
-      for (int r = 0; r < RUNS; ++r) {
-        Run run;
-#pragma unroll
-        for (int i = 0; i < RUN; ++i) run[i] = scale * sum[(r * RUN + i) / 2][2 * half + i % 2];
-        epilogue.apply(run, fetched[r], row, col(r), n);
-        if constexpr (EPILOGUE::FEEDS_A_NORM) added += sum_of_squares(run);
-      }
-    }
-    if (EPILOGUE::FEEDS_A_NORM && squares.of_output) {
-      added += __shfl_xor_sync(~0u, added, 1);
-      added += __shfl_xor_sync(~0u, added, 2);
-      if (row < m && lane % 4 == 0) atomicAdd(squares.of_output + row, added);
+      for (int r = 0; r < RUNS; ++r) epilogue.fetch(fetched[half][r], within, col(r), n);
     }
   }
-}
+
+  DEVICE void apply(const float (&sum)[COLS / 8][4]) const {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      float squares = row(half) < m ? apply_to_row(sum, half) : 0.0f;
+      if (EPILOGUE::FEEDS_A_NORM && of_output) {
+        squares += __shfl_xor_sync(~0u, squares, 1);
+        squares += __shfl_xor_sync(~0u, squares, 2);
+        if (row(half) < m && threadIdx.x % 4 == 0) atomicAdd(of_output + row(half), squares);
+      }
+    }
+  }
+
+ private:
+  static constexpr int RUNS = COLS / 4 / RUN;  // of a lane, in each of its two rows
+
+  const EPILOGUE& epilogue;
+  float* of_output;
+  int m, n, row0, col0;
+  float scale[2];
+  Run fetched[2][RUNS];
+
+  DEVICE int row(int half) const { return row0 + 8 * half + threadIdx.x % WARP / 4; }
+
+  DEVICE int col(int run) const { return col0 + (4 * run + threadIdx.x % 4) * RUN; }
+
+  // Returns the sum of the results' squares.
+  DEVICE float apply_to_row(const float (&sum)[COLS / 8][4], int half) const {
+    float squares = 0.0f;
+#pragma unroll
+    for (int r = 0; r < RUNS; ++r) {
+      Run run;
+#pragma unroll
+      for (int i = 0; i < RUN; ++i) run[i] = scale[half] * sum[(r * RUN + i) / 2][2 * half + i % 2];
+      epilogue.apply(run, fetched[half][r], row(half), col(r), n);
+      squares += sum_of_squares(run);
+    }
+    return squares;
+  }
+};

@@ -31,5 +31,5 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   }
 #pragma unroll
   for (int i = 0; i < WARP_M / 16; ++i)
-    finish(tile.sum[i], epilogue, squares, m, n, k, row0 + tile.row + 16 * i, col0 + tile.col);
+    Finish<WARP_N>(epilogue, squares, m, n, k, row0 + tile.row + 16 * i, col0 + tile.col).apply(tile.sum[i]);
 }

@@ -15,9 +15,10 @@ _THREADS = 256
 NORM, SQUARES = (
     layer_kernel("norm", entry, {"THREADS": _THREADS, "RUN": PROMPT_RUN}) for entry in ("norm", "squares")
 )
-# Columns of a tile on Hopper: what leaves the fewest SMs idle on a 512-token prompt of Llama 3 8B.
+# Each is what leaves the fewest SMs idle at Llama 3 8B's sizes: the columns of a prompt's tile on Hopper...
 _HOPPER_COLUMNS = {"Rotate": 192, "AddResidual": 128, "SwiGlu": 224}
-EPILOGUES = tuple(_HOPPER_COLUMNS)
+# ...and a decode step's stages. With one block for an SM they must be deep, and with many, small.
+_DECODE_STAGES = {"Rotate": ladder.NARROW, "AddResidual": ladder.NARROW_DEEP, "SwiGlu": ladder.NARROW_SMALL}
 
 
 @dataclass(frozen=True)
@@ -29,23 +30,23 @@ class Linear:
     @property
     def design(self) -> Design:
         if self._on_hopper:
-            design = replace(ladder.CLUSTERED, block_n=_HOPPER_COLUMNS[self.epilogue])
-            return deepest(design, ladder.HOPPER_KILOBYTES + 32)  # it needs no room to stage its results
-        pipelined = ladder.PIPELINED if self.is_prompt else ladder.NARROW
+            design = replace(ladder.HOPPER, block_n=_HOPPER_COLUMNS[self.epilogue])
+            return deepest(design, ladder.HOPPER_KILOBYTES)
+        pipelined = ladder.PIPELINED if self.is_prompt else _DECODE_STAGES[self.epilogue]
         return pipelined if self.switches.async_pipelining else replace(pipelined, stages=1)
 
     @property
     def kernels(self) -> list[Kernel]:
         """The product, and then the pass over its result if there is one."""
         fused, base = self.switches.fused_epilogues, self.design.kernel
-        defines = {"GROUP": GROUP, "EPILOGUE": self.epilogue, "RUN": PROMPT_RUN}
-        own = {
+        defines: dict[str, int | str] = {"GROUP": GROUP, "EPILOGUE": self.epilogue, "RUN": PROMPT_RUN}
+        own: dict[str, int | str] = {
             "EPILOGUE": self.epilogue if fused else "Store",
             "RUN": PROMPT_RUN if self.is_prompt else DECODE_RUN,
             "TENSOR_CORES": self.switches.tensor_cores,
         }
         file = "hopper_linear" if self._on_hopper else "linear"
-        product = layer_kernel(file, file, {**base.defines, **defines, **own}, base.needs)  # type: ignore[dict-item]
+        product = layer_kernel(file, file, {**base.defines, **defines, **own}, base.needs)
         return [product] if fused else [product, layer_kernel("pointwise", "pointwise", defines)]
 
     @property
@@ -93,5 +94,5 @@ class Products:
 def kernels(switches: Switches) -> Iterator[Kernel]:
     yield SQUARES if switches.fused_epilogues else NORM
     for is_prompt in (True, False):
-        for epilogue in EPILOGUES:
+        for epilogue in _HOPPER_COLUMNS:
             yield from Linear(switches, is_prompt, epilogue).kernels

@@ -28,7 +28,7 @@ class WarpDesign:
     padded: bool = False
     swizzled: bool = False
     fused: bool = False
-    parts: int = 2
+    parts: int = 2  # in which prefetching.cuh starts a stage's copies
 
     @property
     def warp_tile(self) -> tuple[int, int]:
@@ -39,7 +39,8 @@ class WarpDesign:
     def kernel(self) -> Kernel:
         warp_m, warp_n = self.warp_tile
         macros = {"WARP_M": warp_m, "WARP_N": warp_n, "PADDED": self.padded, "SWIZZLED": self.swizzled}
-        return _kernel(self, "9.0" if self.source == "tma" else "8.0", macros | {"PARTS": self.parts})
+        macros |= {"PARTS": self.parts} if self.source in ("prefetched", "staged") else {}
+        return _kernel(self, "9.0" if self.source == "tma" else "8.0", macros)
 
     def bind(self, gpu: Gpu, work: Workload, kernel: Compiled) -> Step:
         return self.launch(gpu, kernel, work.a, work.w, work.output, *_rest(self, work))

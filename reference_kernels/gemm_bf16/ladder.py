@@ -65,10 +65,17 @@ def wgmma_tile(block_m: int, block_n: int) -> Variant:
     return step("", design, [], "", SHAPES)
 
 
+def split_k(block_n: int, split: int) -> Variant:
+    design = deepest(WarpgroupDesign("split_k", block_n=block_n, split=split), HOPPER_KILOBYTES)
+    return step("", design, [], "", [PROMPT, DECODE])
+
+
 PIPELINED = WarpDesign("pipelined", stages=3, swizzled=True)
 NARROW = replace(PIPELINED, block_m=16, block_n=32, block_k=128, stages=8)
+NARROW_SMALL, NARROW_DEEP = replace(NARROW, stages=4), replace(NARROW, block_k=256, stages=4)
 PREFETCHED = replace(PIPELINED, source="prefetched")
-LARGE = replace(PREFETCHED, block_n=256, stages=2)
+LARGE = replace(PREFETCHED, block_n=256, stages=2, parts=1)
+STAGED = replace(LARGE, source="staged")
 WIDE = WarpgroupDesign(block_n=256, stages=4)
 CLUSTERED = replace(WIDE, source="clustered", band=8, cluster=2)
 STORED = replace(CLUSTERED, source="tma_store")
@@ -85,7 +92,7 @@ STEPS = [
     # A card without Hopper's instructions goes on here, within its 99 KB of shared memory.
     prefetched := after(pipelined, "prefetching", PREFETCHED, "Reads and copies go out among the products"),
     large := after(prefetched, "large_tile", LARGE, "Eight warps share 128 x 256, and load a quarter less"),
-    after(large, "staged_store", replace(LARGE, source="staged"), "Results leave through shared memory"),
+    after(large, "staged_store", STAGED, "Results leave through shared memory"),
     tma := after(pipelined, "TMA", replace(PIPELINED, source="tma"), "One thread asks for whole tiles"),
     wgmma := after(tma, "wgmma", WarpgroupDesign(), "Warpgroups multiply straight from shared memory"),
     # These two run apart and together, as each needs the other. With narrow tiles a second block on the SM
@@ -139,7 +146,8 @@ GEMM_BF16 = Family(
         *STEPS,
         CUBLAS,
         *sweep("mma.sync tile", mma_tile, block_m=[16, 64, 128], block_n=[32, 128]),
-        *sweep("wgmma tile", wgmma_tile, block_m=[64, 128], block_n=[128, 256]),
+        *sweep("wgmma tile", wgmma_tile, block_m=[64, 128], block_n=[128, 192, 256]),
+        *sweep("split k", split_k, block_n=[64, 128], split=[2, 4]),
     ],
     summary="BF16 matrix multiplication on tensor cores, with FP32 accumulation",
     checks=CHECKS,

@@ -3,7 +3,7 @@
 Both sides are tuned for each shape in the same way: every candidate is timed, and the fastest is timed anew.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -26,40 +26,52 @@ _LAYERS = [
     ("Llama 3 70B output", 8192, 8192, 8192),
     ("Llama 2 7B head", 8192, 32000, 4096),
 ]
+PROBLEMS = [Problem(f"{layer}, m={m}", {"m": m, "n": n, "k": k}) for layer, m, n, k in _LAYERS]
 
-
-def _hopper(design: WarpgroupDesign, **changes: int) -> Design:
-    return deepest(replace(design, **changes), ladder.HOPPER_KILOBYTES)  # type: ignore[arg-type]
-
-
-_SPLIT_K = WarpgroupDesign("split_k")
-DESIGNS = [
+_ON_ANY_CARD = [
     ladder.NARROW,
-    _hopper(ladder.STORED, block_m=64, block_n=128, cluster=1),
-    _hopper(_SPLIT_K, block_m=64, split=2),
-    _hopper(_SPLIT_K, split=4),
-    _hopper(ladder.STORED, block_n=128),
-    _hopper(ladder.HOPPER, block_n=192),
-    ladder.HOPPER,
+    ladder.NARROW_SMALL,
+    ladder.NARROW_DEEP,
+    replace(ladder.STAGED, block_n=128, stages=3),
+    ladder.STAGED,
 ]
+_ON_HOPPER = [
+    deepest(design, ladder.HOPPER_KILOBYTES)
+    for design in (
+        replace(ladder.STORED, block_m=64, cluster=1),
+        WarpgroupDesign("split_k", block_n=64, split=2),
+        replace(ladder.HOPPER, block_n=128),
+        replace(ladder.HOPPER, block_n=192),
+        ladder.HOPPER,
+    )
+]
+_MOST_SHORT_TILES = 8  # down C: with more, a tile of under 128 rows reads W too often to be worth timing
 
 
-def bind_tuned(gpu: Gpu, work: Workload, *kernels: Compiled) -> Step:
-    return gpu.fastest(_candidates(gpu, work, kernels))
+def _bind(gpu: Gpu, work: Workload, *kernels: Compiled, designs: Sequence[Design]) -> Step:
+    return gpu.fastest(
+        partial(design.bind, gpu, work, kernel)
+        for design, kernel in zip(designs, kernels, strict=True)
+        if design.block_m >= 128 or work.m <= _MOST_SHORT_TILES * design.block_m
+    )
 
 
-def _candidates(gpu: Gpu, work: Workload, kernels: Sequence[Compiled]) -> Iterator[partial[Step]]:
-    for design, kernel in zip(DESIGNS, kernels, strict=True):
-        if work.m <= 32 * design.block_m or design.block_m == ladder.HOPPER.block_m:
-            yield partial(design.bind, gpu, work, kernel)
+def _tuned(name: str, designs: Sequence[Design], summary: str) -> Variant:
+    kernels = [design.kernel for design in designs]
+    return Variant(name, partial(_bind, designs=designs), kernels, summary=summary)
 
 
 GEMM_BF16_SHAPES = Family(
     "gemm_bf16_shapes",
     ladder.prepare,
-    [Problem(f"{layer}, m={m}", {"m": m, "n": n, "k": k}) for layer, m, n, k in _LAYERS],
+    PROBLEMS,
     variants=[
-        Variant("tuned", bind_tuned, [design.kernel for design in DESIGNS], summary="The best of our tiles"),
+        _tuned("mma.sync", _ON_ANY_CARD, "The best of the tiles that any card since Ampere can run"),
+        replace(
+            _tuned("wgmma", _ON_HOPPER, "The best of Hopper's tiles"),
+            optimizations=["Hopper_GEMM"],
+            problems=[problem.name for problem in PROBLEMS if problem.sizes["m"] > ladder.NARROW.block_m],
+        ),
         ladder.CUBLAS,
     ],
     summary="BF16 matrix multiplication on twelve layers of real models",
@@ -67,5 +79,6 @@ GEMM_BF16_SHAPES = Family(
     tolerance=ladder.GEMM_BF16.tolerance,
     precision="tensor_bf16",
     shrink=("n",),
+    causes={"Hopper_GEMM": "tensor_cores"},
     default=False,
 )

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from gpuprof.suite import Compiled, Family, Gpu, Kernel, Problem, Step, Unsupported, Variant, Workload, sweep
+from reference_kernels import cublaslt
 
 HERE = Path(__file__).parent
 FLOAT_BYTES = 4
@@ -40,8 +41,7 @@ def prepare(gpu: Gpu, m: int, n: int, k: int) -> Workload:
 
 
 def bind_cublas(gpu: Gpu, work: Workload) -> Step:
-    """One cublasGemmEx, straight into the output. With CUPY_TF32 set it would fail the check."""
-    return lambda: gpu.xp.dot(work.a, work.b, out=work.output)
+    return cublaslt.matmul(gpu, work.a, work.b, work.output, w_is_transposed=False)
 
 
 def bind_thread_per_element(_gpu: Gpu, work: Workload, kernel: Compiled) -> Step:
@@ -165,7 +165,7 @@ GEMM_FP32 = Family(
             [*SWITCHES, "warp_tiling", "prefetching", "wide_tile", "spread_copies"],
             "Deals the copies out among the FMAs",
         ),
-        Variant("cuBLAS", bind_cublas, role="vendor", summary="cublasGemmEx in FP32, without TF32"),
+        Variant("cuBLAS", bind_cublas, role="vendor", summary="The best of cuBLASLt's heuristics, without TF32"),
         *sweep("block tile", setting, block_m=[64, 128], block_n=[64, 128, 256]),
         *sweep("thread tile", partial(setting, block_m=64), thread_m=[4, 8], thread_n=[4, 8, 16]),
         *sweep("pipeline", setting, block_k=[8, 16, 32], stages=[1, 2, 3, 4]),

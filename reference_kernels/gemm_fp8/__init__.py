@@ -10,12 +10,11 @@ the product of the BF16 operands, and each problem shows one source of them:
 Quantising is not timed. Weights are quantised once, and activations by the kernel that makes them.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from gpuprof.suite import Array, Compiled, Family, Gpu, Kernel, Problem, Step, Unsupported, Variant, Workload
+from gpuprof.suite import Array, Compiled, Family, Gpu, Problem, Step, Unsupported, Variant, Workload
 from reference_kernels import cublaslt
 from reference_kernels.gemm_bf16 import ladder
 from reference_kernels.gemm_bf16.designs import WARP_ROWS, panel_map
@@ -35,7 +34,11 @@ def _bind(gpu: Gpu, work: Workload, kernel: Compiled, *, ideas: list[str]) -> St
     c = panel_map(gpu, work.output, WARP_ROWS)
     pairs = a.view("uint16"), w.view("uint16")
     launch = ladder.HOPPER.launch(gpu, kernel, *pairs, c, work.m, work.n, work.k // 2, *scales)
-    return lambda _owned=pairs: launch()  # type: ignore[misc]
+
+    def step(_owned: object = pairs) -> None:  # a tensor map does not keep its array alive
+        launch()
+
+    return step
 
 
 def _bind_cublas(gpu: Gpu, work: Workload, *, ideas: list[str]) -> Step:
@@ -49,31 +52,25 @@ def _bind_cublas(gpu: Gpu, work: Workload, *, ideas: list[str]) -> Step:
     return cublaslt.matmul(gpu, a, w, work.output, options)
 
 
-def _in_fp8(name: str, bind: Callable[..., Step], ideas: list[str], summary: str) -> Variant:
-    return Variant(
+def _rung(name: str, rung: int, summary: str) -> list[Variant]:
+    """A step, and cuBLASLt with the same scales and the same sums."""
+    ideas, file = _IDEAS[:rung], name.replace(" ", "_")
+    step = Variant(
         name,
-        partial(bind, ideas=ideas),
+        partial(_bind, ideas=ideas),
+        [replace(ladder.HOPPER.kernel, source=Path(__file__).with_name(f"{file}.cu"), entry=f"gemm_{file}")],
         optimizations=ideas,
         summary=summary,
+        # The short accumulator's own error passes 1e-2 at the worst element of a long sum, in cuBLASLt too.
+        tolerance=None if "FP32_promotion" in ideas else 3e-2,
         precision="tensor_fp8",
         bytes=lambda work: (work.a.nbytes + work.w.nbytes) / 2 + work.output.nbytes,
         # Checked against what the rounded operands should give, so that rounding cannot hide a fault.
         expected=lambda work: work.expected_from_fp8("block_scales" in ideas),
     )
+    vendor = replace(step, name=f"cuBLAS {name}", bind=partial(_bind_cublas, ideas=ideas), kernels=())
+    return [step, replace(vendor, role="vendor", summary=ladder.CUBLAS.summary, problems=["square"])]
 
-
-def _kernel(name: str) -> Kernel:
-    source = name.replace(" ", "_")
-    kernel = replace(ladder.HOPPER.kernel, source=Path(__file__).with_name(f"{source}.cu"))
-    return replace(kernel, entry=f"gemm_{source}", defines={**kernel.defines, "A_IN_REGISTERS": 1})
-
-
-_STEPS = {
-    "per tensor": "E4M3 operands with one scale each, summed wholly in the tensor cores",
-    "promoted": "Adds each 128 of k to a sum in FP32",
-    "per block": "A scale for each 128 values of A, and each 128 x 128 of W",
-}
-_RUNGS = [(name, _IDEAS[:rung], summary) for rung, (name, summary) in enumerate(_STEPS.items(), 1)]
 
 GEMM_FP8 = Family(
     "gemm_fp8",
@@ -85,24 +82,16 @@ GEMM_FP8 = Family(
     ],
     variants=[
         replace(ladder.step("BF16", ladder.HOPPER, [], "The last step of gemm_bf16"), problems=None),
-        *(replace(_in_fp8(name, _bind, *rest), kernels=[_kernel(name)]) for name, *rest in _RUNGS),
-        *(
-            replace(
-                _in_fp8(
-                    f"cuBLAS {name}", _bind_cublas, ideas, "The best of cuBLASLt's, scaled and summed alike"
-                ),
-                role="vendor",
-                problems=["square"],
-            )
-            for name, ideas, _ in _RUNGS
-        ),
+        *_rung("per tensor", 1, "E4M3 operands with one scale each, summed wholly in the tensor cores"),
+        *_rung("promoted", 2, "Adds each 128 of k to a sum in FP32"),
+        *_rung("per block", 3, "A scale for each 128 values of A, and each 128 x 128 of W"),
     ],
     summary="FP8 matrix multiplication on tensor cores, with BF16 results",
     checks=[
         Problem("deep", {"m": 133, "n": 264, "k": 2320, "outlier_bits": 3}),
         Problem("many tiles", {"m": 17001, "n": 40, "k": 144}),
     ],
-    tolerance=1e-2,
+    tolerance=ladder.GEMM_BF16.tolerance,
     precision="tensor_bf16",
     shrink=("m", "n", "k"),
     causes={"FP32_promotion": "precision", "block_scales": "precision"},

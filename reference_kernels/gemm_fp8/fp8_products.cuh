@@ -3,25 +3,18 @@
 #pragma once
 #include "../gemm_bf16/warpgroup_tile.cuh"
 
-// As DEFINE_WGMMA. Both operands must be K-major.
-#define DEFINE_WGMMA_FP8(N, B, ACCUMULATE, A0, A1, A2, A3)                                           \
+// As DEFINE_WGMMA, for descriptors of operands that are both K-major.
+#define DEFINE_WGMMA_FP8(N, A, B, ACCUMULATE)                                                        \
   DEVICE void wgmma_fp8(float (&d)[N / 8][4], u64 a, u64 b, bool accumulate) {                       \
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %" #ACCUMULATE ", 0;"                               \
                  "wgmma.mma_async.sync.aligned.m64n" #N "k32.f32.e4m3.e4m3 {" WGMMA_SLOTS_##N "}, %" \
-                 #A0 ", %" #B ", p, 1, 1; }"                                                         \
+                 #A ", %" #B ", p, 1, 1; }"                                                          \
                  : WGMMA_D_##N(0)                                                                    \
-                 : "l"(b), "r"(u32(accumulate)), "l"(a));                                            \
-  }                                                                                                  \
-  DEVICE void wgmma_fp8(float (&d)[N / 8][4], const u32 (&a)[4], u64 b, bool accumulate) {           \
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %" #ACCUMULATE ", 0;"                               \
-                 "wgmma.mma_async.sync.aligned.m64n" #N "k32.f32.e4m3.e4m3 {" WGMMA_SLOTS_##N "}, "  \
-                 "{%" #A0 ", %" #A1 ", %" #A2 ", %" #A3 "}, %" #B ", p, 1, 1; }"                     \
-                 : WGMMA_D_##N(0)                                                                    \
-                 : "l"(b), "r"(u32(accumulate)), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));        \
+                 : "l"(a), "l"(b), "r"(u32(accumulate)));                                            \
   }
 
-DEFINE_WGMMA_FP8(128, 64, 65, 66, 67, 68, 69)
-DEFINE_WGMMA_FP8(256, 128, 129, 130, 131, 132, 133)
+DEFINE_WGMMA_FP8(128, 64, 65, 66)
+DEFINE_WGMMA_FP8(256, 128, 129, 130)
 
 struct Fp8Tile : WarpgroupTile {
   DEVICE void start_product(const Stage& stage, int step) {

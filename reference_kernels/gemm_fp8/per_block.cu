@@ -4,9 +4,30 @@
 #include "../gemm_bf16/outbox.cuh"
 #include "promotion.cuh"
 
-// Those of one stage, for this lane's two rows. A's are stored [step][m], and W's [strip][step].
+// Walks through the scales, a stage ahead of their use. A's are stored [step][m], and W's [strip][step].
+// The four lanes that share two rows have four factors, and each of them loads the scales of one.
 struct Scales {
-  float a[2], w[STRIPS];
+  static_assert(STRIPS == 2);
+  const float *a_from, *w_from;
+  float a, w;
+  int m;
+
+  // Beyond the edges it repeats the last.
+  DEVICE Scales(const float* a_scales, const float* w_scales, int m, int n, int steps, int row, int col0)
+      : m(m) {
+    const int half = threadIdx.x % 2, strip = threadIdx.x / 2 % 2;
+    a_from = a_scales + min(row + 8 * half, m - 1);
+    w_from = w_scales + min(col0 + strip * STRIP, n - 1) / STRIP * steps;
+    a = __ldg(a_from), w = __ldg(w_from);
+  }
+
+  DEVICE Factors operator()(bool is_last) {
+    Factors factors;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) factors.of[i / 2][i % 2] = __shfl_sync(~0u, a * w, i, 4);
+    if (!is_last) a = __ldg(a_from += m), w = __ldg(++w_from);
+    return factors;
+  }
 };
 
 extern "C" __global__ void __launch_bounds__(MULTIPLYING_WARPS * WARP + WARPGROUP, 1)
@@ -29,21 +50,8 @@ extern "C" __global__ void __launch_bounds__(MULTIPLYING_WARPS * WARP + WARPGROU
     for (int index = blockIdx.x / CLUSTER; index < order.count(); index += gridDim.x / CLUSTER) {
       const auto [row0, col0] = order.corner(index);
       PromotedTile tile;
-      const int row = row0 + 16 * tile.warp + threadIdx.x % WARP / 4, strip0 = col0 / STRIP;
-      const auto scales_of = [&](int step) {
-        Scales scales;
-        for (int half = 0; half < 2; ++half)
-          scales.a[half] = __ldg(a_scales + step * m + min(row + 8 * half, m - 1));
-        for (int strip = 0; strip < STRIPS; ++strip)
-          scales.w[strip] = __ldg(w_scales + min(strip0 + strip, (n - 1) / STRIP) * steps + step);
-        return scales;
-      };
-      Scales next = scales_of(0);
-      for (int step = 0; step < steps; ++step, ++turn) {
-        const Scales scales = next;
-        next = scales_of(min(step + 1, steps - 1));  // a stage ahead, which hides the loads
-        tile.consume(ring, stages, turn, [&](int strip, int half) { return scales.a[half] * scales.w[strip]; });
-      }
+      const int row = row0 + 16 * tile.warp + threadIdx.x % WARP / 4;
+      tile.multiply(ring, stages, turn, steps, Scales(a_scales, w_scales, m, n, steps, row, col0));
       outbox.take(tile, row0, col0);
       outbox.send_all();
     }

@@ -25,8 +25,7 @@ extern "C" __global__ void __launch_bounds__(MULTIPLYING_WARPS * WARP + WARPGROU
     for (int index = blockIdx.x / CLUSTER; index < order.count(); index += gridDim.x / CLUSTER) {
       const auto [row0, col0] = order.corner(index);
       PromotedTile tile;
-      for (int step = 0; step < steps; ++step, ++turn)
-        tile.consume(ring, stages, turn, [&](int, int) { return scale; });
+      tile.multiply(ring, stages, turn, steps, [&](bool) { return Factors{scale, scale, scale, scale}; });
       outbox.take(tile, row0, col0);
       outbox.send_all();
     }
