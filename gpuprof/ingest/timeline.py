@@ -11,6 +11,7 @@ from gpuprof.errors import GpuprofError
 from gpuprof.ingest.nesting import nested
 from gpuprof.ingest.occurrences import UNCORRELATED, Occurrences
 from gpuprof.ingest.patterns import Message, Patterns, Transfer
+from gpuprof.ingest.stream_order import cut_overlong_copies
 from gpuprof.metrics import CATALOGUE
 from gpuprof.model import Device, Event, EventKind, KernelIdentity, Provenance, Run, Scope, Table, Trace
 from gpuprof.model.table import Indices, whole_numbers
@@ -99,6 +100,7 @@ class TimelineBuilder:
         # The driver moves pages on no stream, and in no call's name.
         migrations = patterns.has("kind", "migration")[occurred.patterns]
         occurred.lanes[migrations], occurred.correlations[migrations] = 0, UNCORRELATED
+        mended = cut_overlong_copies(occurred, patterns)
         tree, places = nested(occurred, patterns, list(self.patterns.visited), self.works_for)
         gpus = self.patterns.gpus
         patterns = patterns.with_columns(device=is_work * np.searchsorted(gpus, patterns.numbers("device")))
@@ -118,7 +120,7 @@ class TimelineBuilder:
             traces=(trace,),
             events=events,
             scopes=tree.table(),
-            warnings=(*tree.warnings.values(), *[_WHOLE_GRAPHS] * has_graphs),
+            warnings=(*tree.warnings.values(), *mended, *[_WHOLE_GRAPHS] * has_graphs),
         )
         return with_left_out(run, impossible, "have impossible times")
 

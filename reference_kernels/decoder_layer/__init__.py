@@ -82,8 +82,8 @@ DECODER_LAYER = Family(
     ],
     summary="One layer of Llama 3 8B in BF16, on a 512-token prompt and on a decode step with a long cache",
     checks=[
-        Problem("ragged prompt", {**_SMALL, "tokens": 301}),
-        Problem("ragged decode", {**_SMALL, "sequences": 19, "cached": 1236}),
+        Problem("ragged prompt", {**_SMALL, "tokens": 261}),
+        Problem("ragged decode", {**_SMALL, "sequences": 17, "cached": 1436}),
         Problem("short cache", {**_SMALL, "sequences": 3, "cached": 20}),
     ],
     tolerance=2e-2,  # every operation rounds to BF16, and softmax magnifies the logits' share of that

@@ -48,7 +48,6 @@ def bind(gpu: Gpu, work: Workload, *compiled: Compiled, switches: Switches) -> S
 def stored_cache(gpu: Gpu, model: Model, dtype: str) -> Array:
     """E4M3 needs no scale here: keys and values are near 1, in the middle of its range."""
     stored = gpu.empty(model.cache_shape, dtype)
-    for sequence in range(model.sequences):
-        values = model.cache(sequence)
+    for sequence, values in enumerate(model.caches()):
         stored[sequence] = e4m3.encode(gpu.xp, values) if dtype == "uint8" else values
     return stored

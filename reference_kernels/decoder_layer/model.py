@@ -1,5 +1,6 @@
 """The layer as mathematics: its parameters, its cache and the right answer, with no kernel in sight."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
@@ -70,9 +71,11 @@ class Model:
         """Of the RMSNorm before that product."""
         return _rounded(1 + self._normal(f"gains of {name}", self.width) / 8)
 
-    def cache(self, sequence: int) -> Array:
-        """Before the step, which overwrites the last `tokens` positions."""
-        return _rounded(self._normal(f"cache {sequence}", *self.cache_shape[1:]))
+    def caches(self) -> Iterator[Array]:
+        """Each sequence's, before the step overwrites its last `tokens` positions."""
+        generator = self._generator("cache")
+        for _ in range(self.sequences):
+            yield _rounded(generator.standard_normal(self.cache_shape[1:], self.xp.float32))
 
     def turns(self) -> Array:
         """[token][pair]: the cosine and the sine of RoPE's angles."""
@@ -86,7 +89,8 @@ class Model:
         x = self.input()
         qkv = self._normed_product(x, "qkv").reshape(self.sequences, self.tokens, -1, HEAD_SIZE)
         rounds = fp8_cache and self.positions > self.tokens
-        attended = self.xp.concatenate([self._attend(*sequence, rounds) for sequence in enumerate(qkv)])
+        sequences = zip(qkv, self.caches(), strict=True)
+        attended = self.xp.concatenate([self._attend(*sequence, rounds) for sequence in sequences])
         x = x + attended @ self.weights("output").T
         gate, up = self.xp.split(self._normed_product(x, "gate_up"), 2, axis=1)
         return x + gate / (1 + self.xp.exp(-gate)) * up @ self.weights("down").T
@@ -95,13 +99,12 @@ class Model:
         normed = x / self.xp.sqrt((x * x).mean(axis=1, keepdims=True) + EPSILON) * self.gains(name)
         return normed @ self.weights(name).T
 
-    def _attend(self, sequence: int, qkv: Array, in_fp8: bool) -> Array:
+    def _attend(self, qkv: Array, cache: Array, in_fp8: bool) -> Array:
         xp, (cos, sin), heads = self.xp, self.turns().transpose(2, 0, 1), qkv.transpose(1, 0, 2).copy()
         turned = heads[: self.heads + self.key_heads]
         x, y = turned[..., ::2].copy(), turned[..., 1::2].copy()
         turned[..., ::2], turned[..., 1::2] = x * cos - y * sin, x * sin + y * cos
 
-        cache = self.cache(sequence)
         cache[:, -self.tokens :] = heads[self.heads :]
         keys, values = xp.split(e4m3.decode(xp, e4m3.encode(xp, cache)) if in_fp8 else cache, 2)
         queries = heads[: self.heads].reshape(self.key_heads, -1, HEAD_SIZE)
@@ -113,7 +116,10 @@ class Model:
         return attended.reshape(self.heads, self.tokens, -1).transpose(1, 0, 2).reshape(self.tokens, -1)
 
     def _normal(self, name: str, *shape: int) -> Array:
-        return self.xp.random.default_rng(crc32(name.encode())).standard_normal(shape, self.xp.float32)
+        return self._generator(name).standard_normal(shape, self.xp.float32)
+
+    def _generator(self, name: str) -> Any:
+        return self.xp.random.default_rng(crc32(name.encode()))
 
 
 def _rounded(values: Array) -> Array:

@@ -165,7 +165,7 @@ GEMM_FP32 = Family(
             [*SWITCHES, "warp_tiling", "prefetching", "wide_tile", "spread_copies"],
             "Deals the copies out among the FMAs",
         ),
-        Variant("cuBLAS", bind_cublas, role="vendor", summary="The best of cuBLASLt's heuristics, without TF32"),
+        Variant("cuBLAS", bind_cublas, role="vendor", summary="The best of cuBLASLt's, without TF32"),
         *sweep("block tile", setting, block_m=[64, 128], block_n=[64, 128, 256]),
         *sweep("thread tile", partial(setting, block_m=64), thread_m=[4, 8], thread_n=[4, 8, 16]),
         *sweep("pipeline", setting, block_k=[8, 16, 32], stages=[1, 2, 3, 4]),

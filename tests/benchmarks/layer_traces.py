@@ -1,8 +1,8 @@
-"""Traces the decoder layer's first and last variants on each problem, as a user would trace a program.
+"""Traces the decoder layer's first and last variants on each problem, with counters, as a user would.
 
     python -m tests.benchmarks.layer_traces STORE
 
-Needs a Hopper GPU. docs/results.md holds what gpuprof infers from these against the measured factors.
+Needs a Hopper GPU and ncu. docs/results.md holds what gpuprof infers from these against the measured factors.
 """
 
 import subprocess
@@ -11,7 +11,7 @@ import sys
 from gpuprof.capture.plan import Plan
 from reference_kernels.decoder_layer import DECODER_LAYER
 
-STEPS = 40
+STEPS = 200
 ENDS = {"first": min, "last": max}
 
 
@@ -36,7 +36,7 @@ def run_steps(problem_name, end):
 def record(store):
     for problem in DECODER_LAYER.problems:
         for end in ENDS:
-            trace = ["-m", "gpuprof", "trace", "--name", f"{problem.name}-{end}", "--store", store]
+            trace = ["-m", "gpuprof", "profile", "--name", f"{problem.name}-{end}", "--store", store]
             program = ["python", "-m", __spec__.name, problem.name, end]
             subprocess.run([sys.executable, *trace, "--", *program], check=True)
 

@@ -16,7 +16,13 @@ def test_every_variant_passes_its_checks(name):
     from gpuprof.capture.plan import Plan
     from gpuprof.capture.trial import Trial
 
-    gpu, family = CupyGpu(), FAMILIES[name]
+    class Untimed(CupyGpu):
+        def fastest(self, candidates):
+            """A sanitizer must see every candidate, and once is enough."""
+            steps = [candidate() for candidate in candidates]
+            return lambda: [step() for step in steps]
+
+    gpu, family = Untimed(), FAMILIES[name]
     precompile([kernel for variant in family.variants for kernel in variant.kernels], gpu.device.cc)
     # Libraries are left out: racecheck reports hazards inside cuBLAS's and cuDNN's own kernels.
     ours = [variant for variant in Plan(family).declaration()[1].values() if variant.role != "vendor"]

@@ -23,6 +23,7 @@ _OWN_GROUPS = {
     Category.OPTIMIZER: reasons.of_optimizer,
 }
 _MOST_KEPT_APART = 6
+_MOST, _MUCH = 0.8, 1.5
 
 
 def gpu_differences(signs: Signs) -> Iterator[Difference]:
@@ -50,8 +51,26 @@ def gpu_differences(signs: Signs) -> Iterator[Difference]:
         own, kept = _take(kept, function_of, name)
         yield from _group(signs, own, str(name), reasons.of_kept)
     yield from _group(signs, kept, "the smaller operators", reasons.of_kept)
+    if rewritten := _rewritten(rest):
+        own, rest = _split(rest, lambda job: function_of(job) in rewritten)
+        yield from _group(signs, own, rewritten.before, reasons.unexplained)
     yield from _group(signs, rest, "the remaining kernels", reasons.of_replaced)
     yield from (_overlap(signs, name) for name in signs.overlaps)
+
+
+def _rewritten(work: Work) -> Both[str] | None:
+    """One of the user's kernels that fills the time, and another that takes its place launch for launch.
+
+    Fusing the small kernels around it cannot have made it much faster or slower.
+    """
+    if not all(work):
+        return None
+    names = work.each(lambda side: str(next(iter(side.by(function_of)))))
+    leaders = Both(*(side.by(function_of)[name] for side, name in zip(work, names, strict=True)))
+    own = not any(job.named.library or job.operator_name for side in leaders for job in side.jobs)
+    fills = all(leader.time_ns > _MOST * side.time_ns for leader, side in zip(leaders, work, strict=True))
+    in_its_place = not differs(launches_of(leaders), SAME_WORK)
+    return names if own and fills and in_its_place and differs(times_of(leaders), _MUCH) else None
 
 
 def _overlap(signs: Signs, name: str) -> Difference:
