@@ -12,8 +12,8 @@ TAKEN_UP = 0.25  # a rise by this much is a technique adopted, and no stray inst
 # Loads of each byte that DRAM delivers. Halos and second passes alone reach about SOME_REUSE.
 SOME_REUSE = 2
 WORTH_TILING = 3
-# Times the ideal sectors. Less also comes of rows and windows that begin within a sector.
-SCATTERED = 2
+# Times the ideal sectors. Rows and windows that begin within a sector reach at most the second.
+SCATTERED, STRADDLING = 2, 1.8
 # A thread with this many loads is in a loop, whose turns can overlap.
 LOOPING_LOADS = 8
 # A kernel that does more than this for each load keeps a large tile in registers already.

@@ -3,7 +3,8 @@
 from gpuprof.analysis.evidence import Evidence
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, together
+from gpuprof.analysis.performance.mechanisms.vectorization import Vectorization, cuts_of_widening
 from gpuprof.analysis.performance.terms import CLAIMABLE_TERMS, MEMORY_TERMS, WORK_TERMS, Term
 from gpuprof.analysis.performance.thresholds import SLIGHT, steady
 from gpuprof.causes import Cause
@@ -19,11 +20,8 @@ class Alignment(Mechanism):
     cause = Cause.ALIGNMENT
     as_gain, as_loss = "better alignment", "worse alignment"
     order = 55
+    brings, costs = Vectorization.brings, Vectorization.costs
     shown_by = (q.GLOBAL_REQUESTS, q.SECTOR_EXCESS)
-
-    def is_root_of(self, other: Mechanism, *, gain: bool) -> bool:
-        # A library has another kernel for aligned data, which differs in every way.
-        return not (other.is_circumstance or other.order <= self.order)
 
     def advise(self, kernel: Facts) -> Remedy | None:
         if not _is_fallback(kernel):
@@ -41,8 +39,16 @@ class Alignment(Mechanism):
         if _is_fallback(worse) and kind_of(better.main.name).library and not _is_fallback(better):
             when = "after" if change.better_came_first else "before"
             evidence = Evidence(f"The library ran its kernel for unaligned data only {when}.")
-            return Claim(self, evidence, owns=CLAIMABLE_TERMS)
+            return Claim(self, evidence, owns=CLAIMABLE_TERMS, is_other_code=True)
         gain = change.drop(q.SECTOR_EXCESS)
+        if change.widens_by_aligning:
+            evidence = Evidence(
+                "Global sectors {}, and bytes in a warp's access {}: only aligned accesses can be wide.",
+                change.moved(q.SECTOR_EXCESS),
+                change.moved(q.BYTES_PER_REQUEST),
+            )
+            cuts = together(cut(gain, *MEMORY_TERMS), cuts_of_widening(change))
+            return Claim(self, evidence, cuts, confidence="medium")
         if not (
             gain > SLIGHT
             and worse.sector_excess < _ONE_SECTOR_MORE

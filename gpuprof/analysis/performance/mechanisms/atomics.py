@@ -38,6 +38,7 @@ class Atomics(Mechanism):
         Cause.COALESCING,
         Cause.DIVERGENCE,
         Cause.INSTRUCTION_PARALLELISM,
+        Cause.LESS_WORK,
         Cause.SHARED_MEMORY_TILING,
         Cause.SYNCHRONIZATION,
     )

@@ -14,8 +14,10 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     cut,
     without,
 )
+from gpuprof.analysis.performance.mechanisms.precision import HALVED, narrowing
 from gpuprof.analysis.performance.terms import Term
 from gpuprof.analysis.performance.thresholds import CLEAR, steady
+from gpuprof.analysis.resources.traffic import SECTOR_BYTES
 from gpuprof.causes import Cause
 
 _TERMS = (Term.DRAM, Term.L2, Term.MEMORY_WAIT)
@@ -60,11 +62,15 @@ class CacheLocality(Mechanism):
         )
 
     def explain(self, change: Change) -> Claim | None:
-        asked = change.fall(lambda k: k.touched_bytes)
+        asked, used = change.fall(_asked_bytes), change.fall(q.GLOBAL_BYTES)
         if math.isnan(asked):
             return self._explain_by_hit_rate(change)
         # Traffic that fell because the code asked for less is another cause's doing.
-        dram, l2 = (change.fall(traffic) / max(asked, 1) for traffic in (q.DRAM_BYTES, q.L2_BYTES))
+        # The arrays that narrower elements halve may be a small part of that, and all of the misses.
+        asked = max(asked, used, HALVED if narrowing(change) > 1 else 1)
+        dram = change.fall(q.DRAM_BYTES) / asked
+        # L1 is small, so its hit rate moves with any change in what is loaded.
+        l2 = 1 if used > CLEAR else change.fall(q.L2_BYTES) / asked
         if not (dram > CLEAR or l2 > CLEAR):
             return None
         traffic = q.DRAM_BYTES if dram > CLEAR else q.L2_BYTES
@@ -96,3 +102,9 @@ class CacheLocality(Mechanism):
             change.moved(q.L2_HIT_RATE),
         )
         return Claim(self, evidence, cut(gain, *_TERMS), confidence="medium")
+
+
+def _asked_bytes(kernel: Facts) -> float:
+    """Spills pass through the same caches."""
+    local = kernel.optional("local_load_sectors") + kernel.optional("local_store_sectors")
+    return kernel.touched_bytes + SECTOR_BYTES * local

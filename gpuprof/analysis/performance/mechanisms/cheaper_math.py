@@ -30,7 +30,7 @@ class CheaperMath(Mechanism):
     as_gain = "cheaper math"
     as_loss = "costlier math"
     order = 160
-    brings = (Cause.INSTRUCTION_PARALLELISM, Cause.DIVERGENCE)
+    brings = (Cause.INSTRUCTION_PARALLELISM,)
     needs = ("instructions", "active_lanes", "special_busy", "shared_loads", "shared_stores")
     shown_by = (q.INSTRUCTIONS,)
 
@@ -57,9 +57,10 @@ class CheaperMath(Mechanism):
         gain = change.fall(lambda k: _ARITHMETIC(k) * k.lanes)
         special = change.fall(lambda k: k.special_functions * k.lanes)
         fewer_functions = special > CLEAR and change.worse.busy("special") > _PIPE_IN_USE
-        # Address arithmetic goes with the accesses that it served. Floating-point work does not.
+        # Address arithmetic goes with the accesses that it served. Floating-point work goes at most with
+        # the threads.
         same_accesses = change.fall(lambda k: k.memory_instructions * k.lanes) < CLEAR
-        own_doing = same_accesses or change.fall(q.FLOPS) > STRONG
+        own_doing = same_accesses or change.fall(q.FLOPS) > STRONG * change.coarsening
         if not (gain > 0 and (fewer_functions or (gain > SLIGHT and own_doing))):
             return None
         clauses = [Evidence("Instructions other than loads and stores {}", change.moved(_ARITHMETIC))]

@@ -16,7 +16,7 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
 )
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import MEMORY_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING, SCATTERED
+from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING, STRADDLING
 from gpuprof.analysis.resources.traffic import SECTORS_PER_LINE
 from gpuprof.causes import Cause
 
@@ -73,9 +73,13 @@ class Coalescing(Mechanism):
         gain = change.drop(_overall_excess)
         if not change.replaces_its_loads:
             gain /= change.sectors_saved_by_widening
-        elif not change.worse.sector_excess > SCATTERED:
+        # A little excess also comes of misaligned rows, and of windows that a tile replaces.
+        is_doubtful = change.replaces_its_loads or math.isnan(change.fall(q.GLOBAL_REQUESTS))
+        if is_doubtful and not change.worse.sector_excess > STRADDLING:
             return None
-        if not gain > CLEAR:
+        # Narrower elements leave more of each sector unused, though no more sectors are touched.
+        gain = min(gain, change.fall(lambda k: k.touched_bytes))
+        if not gain > CLEAR or change.widens_by_aligning:
             return None
         return Claim(self, Evidence("Global sectors {}.", change.moved(q.SECTOR_EXCESS)), cut(gain, *_TERMS))
 

@@ -21,9 +21,6 @@ class DebugBuild(Mechanism):
     order = 45
     shown_by = (q.INSTRUCTIONS,)
 
-    def is_root_of(self, other: Mechanism, *, gain: bool) -> bool:
-        return not (other.is_circumstance or other.order <= self.order)
-
     def advise(self, kernel: Facts) -> Remedy | None:
         if not (sign := _sign_of_no_optimizer(kernel)):
             return None
@@ -39,7 +36,7 @@ class DebugBuild(Mechanism):
         if not sign or _sign_of_no_optimizer(change.better) or not change.fall(q.INSTRUCTIONS) > STRONG:
             return None
         moved = Evidence("Instructions {}: one version is unoptimized.", change.moved(q.INSTRUCTIONS))
-        return Claim(self, joined(moved, sign), owns=WORK_TERMS)
+        return Claim(self, joined(moved, sign), owns=WORK_TERMS, is_other_code=True)
 
 
 def _sign_of_no_optimizer(kernel: Facts) -> Evidence | None:

@@ -19,7 +19,14 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     cut,
     without,
 )
-from gpuprof.analysis.performance.terms import CLAIMABLE_TERMS, INSTRUCTION_TERMS, OPERAND_TERMS, Term
+from gpuprof.analysis.performance.mechanisms.precision import narrowing
+from gpuprof.analysis.performance.terms import (
+    CLAIMABLE_TERMS,
+    INSTRUCTION_TERMS,
+    MEMORY_TERMS,
+    OPERAND_TERMS,
+    Term,
+)
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRONG
 from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
@@ -35,16 +42,24 @@ class Fusion(Mechanism):
     cause = Cause.FUSION
     as_gain = as_loss = "the change in kernel fusion"
     order = 40
+    brings = (
+        Cause.ASYNC_PIPELINING,
+        Cause.CACHE_LOCALITY,
+        Cause.CHEAPER_MATH,
+        Cause.GRID_SIZE,
+        Cause.INSTRUCTION_PARALLELISM,
+        Cause.REGISTER_TILING,
+        Cause.SHARED_MEMORY_TILING,
+        Cause.SYNCHRONIZATION,
+    )
     needs = ("dram_read_bytes", "dram_write_bytes")
     shown_by = (q.DRAM_BYTES, q.LAUNCHES)
 
     def is_root_of(self, other: Mechanism, *, gain: bool) -> bool:
-        # A fused kernel is a new kernel, and differs from the sum of the old ones in every other way too.
-        if gain and other.cause == Cause.OCCUPANCY:
-            return False  # fusing takes registers and shared memory, and frees none
-        return not (
-            other.is_circumstance
-            or other.cause in (self.cause, Cause.LAYOUT, Cause.TENSOR_CORES, Cause.PRECISION)
+        # A fused kernel is a new kernel, and can be worse than the old ones in any way.
+        own_causes = (self.cause, Cause.LAYOUT, Cause.TENSOR_CORES, Cause.PRECISION)
+        return (
+            other.cause in self.brings if gain else not (other.is_circumstance or other.cause in own_causes)
         )
 
     def advise_sequence(self, kernels: Sequence[Facts]) -> Iterable[SequenceRemedy]:
@@ -65,7 +80,8 @@ class Fusion(Mechanism):
             change.moved(q.LAUNCHES),
             traffic,
         )
-        return Claim(self, evidence, owns=CLAIMABLE_TERMS)
+        cuts = cut(change.fall(traffic_of) / narrowing(change), *MEMORY_TERMS)
+        return Claim(self, evidence, cuts, CLAIMABLE_TERMS)
 
 
 def traffic_of(kernel: Facts) -> float:

@@ -29,6 +29,7 @@ class GridSize(Mechanism):
     as_loss = "a grid that suits the GPU less"
     order = 210
     brings = (Cause.INSTRUCTION_PARALLELISM,)
+    costs = (Cause.LESS_WORK,)  # more blocks share less, and have more results to combine
     needs = (*ResidentWarps.needs, "active_cycles", "elapsed_cycles")
     shown_by = (q.SMS_AT_WORK, q.THREADS)
 
@@ -87,7 +88,9 @@ class GridSize(Mechanism):
             )
             cuts = cut(fewer, Term.BLOCK_STARTS) | cut(change.rise(q.ACHIEVED_OCCUPANCY), Term.FEW_WARPS)
             return Claim(self, evidence, cuts)
-        if not worse.waves < FEW_WAVES:
+        # The same grid makes other waves where an SM has other room, which is not the grid's doing.
+        same_grid = worse.blocks == change.better.blocks and worse.threads == change.better.threads
+        if same_grid or not worse.waves < FEW_WAVES:
             return None
         more_blocks = worse.waves < 1 and change.rise(lambda k: k.supply) > SLIGHT
         fuller = worse.waves > 1 and change.rise(_wave_fill) > SLIGHT

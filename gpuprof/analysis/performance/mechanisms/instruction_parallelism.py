@@ -71,7 +71,7 @@ class InstructionParallelism(Mechanism):
 
     def explain(self, change: Change) -> Claim | None:
         worse, better = change.worse, change.better
-        if is_coarsened(change):
+        if _is_coarsened(change):
             words = "For the same global accesses, threads {}, and instructions {}."
             evidence = Evidence(words, change.moved(q.THREADS), change.moved(q.INSTRUCTIONS))
             cuts = cut(change.fall(q.THREADS), *_FOR_EACH_THREAD)
@@ -98,7 +98,7 @@ class InstructionParallelism(Mechanism):
         return Claim(self, evidence, owns=(*WAIT_TERMS, Term.BLOCK_STARTS), confidence="medium")
 
 
-def is_coarsened(change: Change) -> bool:
+def _is_coarsened(change: Change) -> bool:
     """Each thread takes more elements, and so shares its indexing and its part in a reduction among them."""
     same_data = all(steady(change.fall(count)) for count in (q.GLOBAL_REQUESTS, q.DRAM_BYTES))
     fewer = change.fall(q.THREADS) > STRONG and change.fall(q.INSTRUCTIONS) > SLIGHT

@@ -1,5 +1,6 @@
 """What every cause of a speedup has to say for itself."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -9,7 +10,7 @@ from gpuprof.analysis.performance.account import Cuts
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.quantities import Formula, Quantity
 from gpuprof.analysis.performance.terms import Term
-from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, WORTH_TILING, steady
+from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRADDLING, WORTH_TILING, steady
 from gpuprof.analysis.resources.hot_lines import Waste
 from gpuprof.causes import Cause
 from gpuprof.libraries.kernels import Category, kind_of
@@ -55,12 +56,19 @@ class Claim:
     owns: tuple[Term, ...] = ()  # terms that it reshapes, so that any change left in them is its doing
     confidence: Confidence = "high"
     sign: int = 1  # 1 where the later version has less of the waste, -1 where it has more
+    is_other_code: bool = False  # the versions differ in every way, so it is the root of all later causes
+    follows_the_code: bool = False  # a circumstance that any change to the code can bring about
 
     def brings(self, other: "Claim") -> bool:
-        return self.sign == other.sign and self.mechanism.is_root_of(other.mechanism, gain=True)
+        return self.sign == other.sign and self._is_root_of(other.mechanism, gain=True)
 
     def costs(self, other: "Claim") -> bool:
-        return self.sign != other.sign and self.mechanism.is_root_of(other.mechanism, gain=False)
+        return self.sign != other.sign and self._is_root_of(other.mechanism, gain=False)
+
+    def _is_root_of(self, other: "Mechanism", *, gain: bool) -> bool:
+        if self.is_other_code:
+            return other.order > self.mechanism.order and not other.is_circumstance
+        return self.mechanism.is_root_of(other, gain=gain)
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,19 @@ class Change:
         """How many of a thread's global accesses became one."""
         wider = self.rise(lambda k: k.bytes_per_request / k.warp_threads)
         return max(min(wider, self.fall(lambda k: k.global_requests)), 1) if wider > 0 else 1
+
+    @property
+    def coarsening(self) -> float:
+        """How many threads' work became one's. What each thread does once falls as much."""
+        return max(first_known(self.fall(lambda k: k.threads), 1), 1)
+
+    @property
+    def widens_by_aligning(self) -> bool:
+        """Whether accesses widened as they stopped straddling sectors: a wide one must be aligned. Narrow
+        ones side by side, or scattered ones, would have touched each sector twice or more."""
+        straddled = SLIGHT * self.better.sector_excess < self.worse.sector_excess < STRADDLING
+        is_aligned = self.better.sector_excess < SLIGHT
+        return straddled and is_aligned and self.widening > CLEAR and not self.replaces_its_loads
 
     @property
     def sectors_saved_by_widening(self) -> float:
@@ -168,6 +189,11 @@ class Mechanism:
 def cut(factor: float, *terms: Term) -> Cuts:
     """These terms, cut by this factor. An unknown factor, or one below 1, cuts nothing."""
     return dict.fromkeys(terms, factor) if factor > 1 else {}
+
+
+def together(*parts: Cuts) -> Cuts:
+    """Cuts made one after another."""
+    return {term: math.prod(each.get(term, 1) for each in parts) for part in parts for term in part}
 
 
 def without(share: float) -> float:

@@ -24,7 +24,8 @@ from gpuprof.libraries.kernels import kind_of, may_have_wide_data
 
 _BITS = {"fp64": 64, "fp32": 32, "tf32": 32, "fp16": 16, "bf16": 16, "fp8": 8, "int8": 8, "fp6": 6, "fp4": 4}
 _NARROWER = {"fp32": "BF16 or FP16", "tensor_tf32": "BF16", "tensor_bf16": "FP8", "tensor_fp16": "FP8"}
-_HALVED = 2  # the next narrower format, in bytes and in the latency of its arithmetic
+HALVED = 2  # the next narrower format, in bytes and in the latency of its arithmetic
+_HALF_BYTES = 2
 _SOME_DOUBLES = 0.02  # of the instructions, or of the FP64 pipe's peak: fewer are strays
 # With floats alone, next to nothing is left of the FP64 work, and little of the conversions around it.
 _NO_DOUBLES, _NO_CONVERSIONS = 64, 16
@@ -44,8 +45,8 @@ class Precision(Mechanism):
     as_gain = as_optimization = "lower precision"
     as_loss = "higher precision"
     order = 80
-    brings = (Cause.CACHE_LOCALITY, Cause.CHEAPER_MATH, Cause.INSTRUCTION_PARALLELISM)
-    costs = (*brings, Cause.COALESCING)
+    brings = (Cause.CHEAPER_MATH, Cause.INSTRUCTION_PARALLELISM)
+    costs = (*brings, Cause.CACHE_LOCALITY)
     needs = ("fp64_busy", "special_busy", "ideal_global_sectors")
     shown_by = (q.FP64_FLOPS, q.DRAM_BYTES)
 
@@ -61,7 +62,7 @@ class Precision(Mechanism):
         doubles = Evidence(
             "{} of the instructions are FP64 arithmetic", Amount("FP64 instructions", share, Unit.SHARE)
         )
-        cuts = cut(_NO_DOUBLES, Term.FP64) | cut(_HALVED, Term.ARITHMETIC_WAIT)
+        cuts = cut(_NO_DOUBLES, Term.FP64) | cut(HALVED, Term.ARITHMETIC_WAIT)
         if kernel.precision == "fp64":
             cuts = cut(STRONG, *_WITH_DOUBLES) | cuts
         conversions = ratio(kernel.special_functions, kernel.instructions)
@@ -77,7 +78,7 @@ class Precision(Mechanism):
                 "Look for doubles that crept in: write 0.5f for 0.5, and sqrtf for sqrt.",
             )
         return Remedy(
-            cuts | cut(_HALVED, Term.DRAM, Term.L2, Term.L1),
+            cuts | cut(HALVED, Term.DRAM, Term.L2, Term.L1),
             Evidence("{}, and keep {}.", doubles, _busy(kernel, Term.FP64)),
             _IN_FLOATS,
             "medium",
@@ -85,17 +86,16 @@ class Precision(Mechanism):
 
     def explain(self, change: Change) -> Claim | None:
         arithmetic, storage = _narrower_arithmetic(change), None
-        if has_narrower_data(change):
+        if (gain := narrowing(change)) > 1:
             storage = Evidence("Bytes loaded and stored {} for the same work.", change.moved(q.GLOBAL_BYTES))
         if not (arithmetic or storage):
             return None
         evidence = joined(*filter(None, (arithmetic, storage)))
         if takes_up_tensor_cores(change):  # which get the credit for everything but the smaller data
-            return Claim(self, evidence, cut(_HALVED, Term.DRAM))
-        cuts = cut(change.fall(q.GLOBAL_BYTES), *MEMORY_TERMS) if storage else {}
-        if arithmetic and change.worse.launches > change.better.launches:  # fusion has the rest of the bytes
-            cuts = cut(min(change.fall(q.GLOBAL_BYTES), change.drop(_bits)), *MEMORY_TERMS)
+            return Claim(self, evidence, cut(HALVED, Term.DRAM))
+        cuts = cut(gain, *MEMORY_TERMS)
         if arithmetic:
+            cuts |= cut(HALVED, *INSTRUCTION_TERMS)
             pipes = (Term.FP64, Term.SPECIAL, Term.TENSOR, Term.TC, *OPERAND_TERMS)
             return Claim(self, evidence, cuts, (*INSTRUCTION_TERMS, *pipes))
         return Claim(self, evidence, cuts, (*MEMORY_TERMS, *INSTRUCTION_TERMS, Term.BLOCK_STARTS))
@@ -112,7 +112,7 @@ def _advise_narrower_data(kernel: Facts) -> Remedy | None:
         evidence = Evidence("The tensor cores work in {}.", _format(kernel).upper())
         change = f"If the accuracy allows, keep the operands in {narrower}: half the bytes, twice the peak."
         return Remedy(
-            cut(_HALVED, *MEMORY_TERMS, Term.TENSOR) | cut(STRONG, *WAIT_TERMS), evidence, change, "low", True
+            cut(HALVED, *MEMORY_TERMS, Term.TENSOR) | cut(STRONG, *WAIT_TERMS), evidence, change, "low", True
         )
     # HADD2 converts halves to floats. HFMA2 says nothing: compilers also load constants with it.
     unpacks = kernel.operations("hadd") > _SOME_DOUBLES * kernel.flops or kernel.precision == "fp16"
@@ -127,7 +127,7 @@ def _advise_narrower_data(kernel: Facts) -> Remedy | None:
     change = f"If the data is FP32 and the accuracy allows, store it in {narrower}, and compute in FP32."
     if not narrower:
         change = "If the data has 32 bits or more, store it in the narrowest type that is accurate enough."
-    return Remedy(cut(_HALVED, *MEMORY_TERMS), evidence, change, "low", True)
+    return Remedy(cut(HALVED, *MEMORY_TERMS), evidence, change, "low", True)
 
 
 def _busy(kernel: Facts, pipe: Term) -> Evidence:
@@ -149,19 +149,33 @@ def _narrower_arithmetic(change: Change) -> Evidence | None:
             "The arithmetic went from {} to {}.", *(_format(k).upper() for k in change.in_order())
         )
     had_doubles = change.worse.busy("fp64") > _SOME_DOUBLES
-    fewer_doubles = change.fall(lambda k: k.pipe_cycles("fp64")) > _HALVED
-    if had_doubles and fewer_doubles and change.fall(lambda k: k.flops_in("fp32")) < 1:
+    # Against the floats, as other changes may save arithmetic in both formats.
+    floats = change.fall(lambda k: k.flops_in("fp32"))
+    if had_doubles and change.fall(lambda k: k.pipe_cycles("fp64")) > HALVED * max(floats, 1):
         return Evidence("FP64 FLOPs {}.", change.moved(q.FP64_FLOPS))
     return None
 
 
-def has_narrower_data(change: Change) -> bool:
+def narrowing(change: Change) -> float:
+    """How many times fewer bytes narrower elements make. Where the counters show the formats, these bound
+    it, and other causes have the rest of the bytes."""
     gain = change.fall(q.GLOBAL_BYTES)
-    if not CLEAR < gain < _MOST_NARROWING or change.worse.launches != change.better.launches:
-        return False
-    return not change.runs_one_library_kernel and (
-        _narrower_accesses(change) or _denser_accesses(change, gain)
-    )
+    if not gain > CLEAR or change.runs_one_library_kernel:
+        return 1
+    if (formats := _ratio_of_formats(change)) > 1:
+        less_data = change.fall(lambda k: k.dram_read_bytes) > CLEAR or change.fall(q.STORED_BYTES) > CLEAR
+        return min(gain, formats) if less_data else 1
+    if gain > _MOST_NARROWING or change.worse.launches != change.better.launches:
+        return 1
+    return gain if _narrower_accesses(change) or _denser_accesses(change, gain) else 1
+
+
+def _ratio_of_formats(change: Change) -> float:
+    """That of the arithmetic, or of floats to halves if only `better` converts each half that it loads."""
+    if change.drop(_bits) > 1:
+        return change.drop(_bits) if _narrower_arithmetic(change) else NAN
+    conversions = ratio(change.better.operations("hadd"), change.better.loaded_bytes / _HALF_BYTES)
+    return HALVED if change.worse.operations("hadd") == 0 and steady(conversions, STRONG) else NAN
 
 
 def _narrower_accesses(change: Change) -> bool:

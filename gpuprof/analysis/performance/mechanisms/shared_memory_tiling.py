@@ -30,8 +30,8 @@ class SharedMemoryTiling(Mechanism):
     cause = Cause.SHARED_MEMORY_TILING
     as_gain = as_loss = "the change in shared-memory tiling"
     order = 100
-    brings = (Cause.CACHE_LOCALITY, Cause.INSTRUCTION_PARALLELISM, Cause.CHEAPER_MATH, Cause.SYNCHRONIZATION)
-    costs = brings
+    brings = (Cause.INSTRUCTION_PARALLELISM, Cause.CHEAPER_MATH, Cause.SYNCHRONIZATION)
+    costs = (*brings, Cause.CACHE_LOCALITY)
     needs = ("shared_loads", "ideal_shared_wavefronts", "dram_read_bytes", *ACCESS_METRICS)
     shown_by = (q.GLOBAL_REQUESTS, q.L2_BYTES)
 

@@ -3,7 +3,6 @@
 from gpuprof.analysis.evidence import Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts
-from gpuprof.analysis.performance.mechanisms.instruction_parallelism import is_coarsened
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, OPERAND_TERMS, Term
@@ -60,11 +59,9 @@ class Synchronization(Mechanism):
     def explain(self, change: Change) -> Claim | None:
         if not (change.worse.barrier_share > _SOME_WAITING and change.fall(_barrier_cycles) > STRONG):
             return None
-        if is_coarsened(change):
-            return None  # the barriers went with the threads
-        # Barrier stalls fall with any speedup. Barriers went if their unit also had less to do. Fences do
-        # not use it.
-        fewer, rarer = change.fall(_UNIT_CYCLES), change.drop(_WAITING)
+        # Barrier stalls fall with any speedup. Barriers went if their unit also had less to do for each
+        # thread. Fences do not use it.
+        fewer, rarer = change.fall(_UNIT_CYCLES) / change.coarsening, change.drop(_WAITING)
         if not (rarer > 1 and (fewer > CLEAR or _waits_at_fences(change.worse))):
             return None
         clauses = [Evidence("The share of warp time spent at barriers and fences {}", change.moved(_WAITING))]
@@ -72,10 +69,11 @@ class Synchronization(Mechanism):
             clauses.append(Evidence("the barrier unit's busy cycles {}", change.moved(_UNIT_CYCLES)))
         # A wait for an asynchronous barrier is recorded as a wait for memory.
         also = (Term.MEMORY_WAIT,) if change.better.loads_mostly_bulk else ()
+        exchanges = change.fall(lambda k: k.total("ideal_shared_wavefronts"))
         return Claim(
             self,
             listed(*clauses),
-            cut(fewer, Term.BARRIER_UNIT, *OPERAND_TERMS),
+            cut(fewer, Term.BARRIER_UNIT) | cut(min(fewer, exchanges), *OPERAND_TERMS),
             (Term.BARRIERS, Term.BARRIER_UNIT, Term.SHARED_WAIT, *also),
             "high" if fewer > CLEAR else "medium",
         )

@@ -86,7 +86,9 @@ class TensorCores(Mechanism):
             evidence = Evidence("The tensor cores' load {}.", change.moved(_TENSOR_LOAD))
         else:
             evidence = Evidence("The share of FLOPs done on tensor cores {}.", change.moved(_TENSOR_SHARE))
-        return Claim(self, evidence, owns=_RESHAPED)
+        # A library also takes up tensor cores when it is only given narrower data.
+        less_data = change.fall(lambda k: k.dram_read_bytes) > STRONG
+        return Claim(self, evidence, owns=_RESHAPED, confidence="medium" if less_data else "high")
 
 
 def takes_up_tensor_cores(change: Change) -> bool:

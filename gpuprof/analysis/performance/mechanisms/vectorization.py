@@ -14,15 +14,17 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     Mechanism,
     Remedy,
     cut,
+    together,
     without,
 )
-from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, ISSUE_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, SCATTERED, STRONG, steady
+from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, ISSUE_TERMS, OPERAND_TERMS, Term
+from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, SCATTERED, STRONG, steady
 from gpuprof.analysis.resources.traffic import LINE_BYTES, SECTOR_BYTES, WIDEST_REQUEST_BYTES
 from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
 
-# The access itself, a 64-bit address, an index, a bounds test and a branch.
+# A global access, its 64-bit address, an index, a bounds test and a branch. A shared load in an unrolled
+# loop has a constant offset, and needs none of those.
 _INSTRUCTIONS_PER_ACCESS = 6
 _LEAST_WIDENING = 1.9  # to twice the width, allowing for a few accesses that are wide already
 _SURE_WIDENING = 4  # beyond this the data is narrower than a word, and widening nearly always pays
@@ -78,15 +80,14 @@ class Vectorization(Mechanism):
         claims = [claim for claim in (self._explain_global(change), self._explain_shared(change)) if claim]
         if not claims:
             return None
-        terms = {term for claim in claims for term in claim.cuts}
         return replace(
             claims[0],
             evidence=joined(*(claim.evidence for claim in claims)),
-            cuts={term: math.prod(claim.cuts.get(term, 1) for claim in claims) for term in terms},
+            cuts=together(*(claim.cuts for claim in claims)),
         )
 
     def _explain_global(self, change: Change) -> Claim | None:
-        gain = 1 if change.replaces_its_loads else change.widening
+        gain = 1 if change.replaces_its_loads or change.widens_by_aligning else change.widening
         # Up to a word a thread, requests also grow when threads stop reading the same address.
         wide = change.better.bytes_per_request > CLEAR * LINE_BYTES
         if not (gain > CLEAR and (wide or steady(change.fall(lambda k: k.thread_bytes)))):
@@ -99,10 +100,7 @@ class Vectorization(Mechanism):
                 change.moved(q.BYTES_PER_REQUEST),
                 change.moved(q.GLOBAL_REQUESTS),
             ),
-            _wider_global_accesses(change.worse, gain)
-            | cut(gain, Term.MEMORY_WAIT, Term.BLOCK_STARTS)
-            # L2 looks up a line at a time, so only requests for part of one cost it more.
-            | cut(gain / (WIDEST_REQUEST_BYTES / LINE_BYTES), Term.L2)
+            cuts_of_widening(change)
             | (cut(shared_sectors, Term.L1, Term.L2, Term.SHARED_WAIT) if shared_sectors > CLEAR else {}),
         )
 
@@ -116,11 +114,26 @@ class Vectorization(Mechanism):
         return Claim(
             self,
             Evidence("Shared loads {}, as their width changed.", change.moved(q.SHARED_LOADS)),
-            _fewer_accesses(change.worse, change.worse.shared_loads, gain)
+            _fewer_accesses(change.worse, change.worse.shared_loads, gain, instructions_each=1)
             | cut(gain, Term.SHARED_WAIT)
             | cut(passes, Term.L1),
             confidence="medium",
         )
+
+
+def cuts_of_widening(change: Change) -> Cuts:
+    gain, fewer_threads = change.widening, change.coarsening
+    # With several elements a thread, fewer threads take part in a block's reduction or scan.
+    exchanges_less = (
+        fewer_threads > STRONG and change.fall(q.SHARED_LOADS) > STRONG and change.worse.waves > FEW_WAVES
+    )
+    return (
+        _wider_global_accesses(change.worse, gain)
+        | cut(min(fewer_threads, gain) if exchanges_less else 1, *INSTRUCTION_TERMS, *OPERAND_TERMS)
+        | cut(gain, Term.MEMORY_WAIT, Term.BLOCK_STARTS)
+        # L2 looks up a line at a time, so only requests for part of one cost it more.
+        | cut(gain / (WIDEST_REQUEST_BYTES / LINE_BYTES), Term.L2)
+    )
 
 
 def fills_a_tile_by_words(kernel: Facts) -> bool:
@@ -152,10 +165,9 @@ def _advise_shared(kernel: Facts) -> Remedy:
     )
 
 
-def _fewer_accesses(kernel: Facts, accesses: float, gain: float) -> Cuts:
-    """Each access that goes takes its address arithmetic and its share of the loop with it."""
+def _fewer_accesses(kernel: Facts, accesses: float, gain: float, instructions_each: int) -> Cuts:
     gone = accesses * (1 - 1 / gain)
-    of_instructions = min(ratio(_INSTRUCTIONS_PER_ACCESS * gone, kernel.instructions), 1 - 1 / gain)
+    of_instructions = min(ratio(instructions_each * gone, kernel.instructions), 1 - 1 / gain)
     of_pipe = ratio(gone, first_known(kernel.memory_instructions, accesses))
     return cut(without(of_instructions), *INSTRUCTION_TERMS) | cut(without(of_pipe), Term.LOAD_STORE)
 
@@ -164,4 +176,5 @@ def _wider_global_accesses(kernel: Facts, gain: float) -> Cuts:
     # A request takes L1 a cycle however little it moves, but beyond a line, width saves nothing there.
     part_lines = kernel.global_requests - kernel.thread_bytes / LINE_BYTES
     of_l1 = ratio(part_lines, kernel.l1_cycles)
-    return _fewer_accesses(kernel, kernel.global_requests, gain) | cut(without(of_l1), Term.L1)
+    fewer = _fewer_accesses(kernel, kernel.global_requests, gain, _INSTRUCTIONS_PER_ACCESS)
+    return fewer | cut(without(of_l1), Term.L1)
