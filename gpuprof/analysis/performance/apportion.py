@@ -2,48 +2,75 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gpuprof.analysis.performance.account import Account, time_of
+from gpuprof.analysis.performance.facts import first_known
 from gpuprof.analysis.performance.mechanisms.mechanism import Claim
 from gpuprof.analysis.performance.terms import RESOURCE_TERMS, SM_TERMS, STRETCH_TERMS, WAIT_TERMS, Term
 
 Falls = dict[Term, float]  # the logarithm of the factor by which each term shrank
+Parts = dict[Claim, float]  # of one term's fall
 
 # Exact Shapley values need every subset of the claims, so the smallest beyond this many are left out.
 _MOST_CLAIMS = 7
 # Warps that wait less also meet at barriers and leave the SM at other times. So a change in these that
 # no mechanism claims is counted as part of the change in the waits.
 _SHAPED_BY_WAITS = (Term.BARRIERS, Term.FEW_WARPS)
+_MEMORY_WAITS = (Term.MEMORY_WAIT, Term.EXCESS_WAIT)
 _VANISHING = 1e4  # times smaller than the whole: such a term is as good as gone
 
 
-def apportion(
-    before: Account, after: Account, claims: Sequence[Claim], fewer_loads: float
-) -> tuple[dict[Claim, float], dict[Claim, float]]:
-    """Each claim's part of the log speedup; what they leave of it is unexplained. And the size that each
-    part would have if none of the work that it saved had been hidden behind other work."""
+class Division(NamedTuple):
+    """Parts of a log speedup."""
+
+    counted: dict[Claim, float]
+    unhidden: dict[Claim, float]  # if none of the work that a claim saved had been hidden behind other work
+    stalled: float  # waiting for memory that no claim accounts for
+
+
+def apportion(before: Account, after: Account, claims: Sequence[Claim], fewer_loads: float) -> Division:
+    """`fewer_loads` is the fall in the wait for memory that the loads' number and latency account for."""
     shorter = min(time_of(before), time_of(after))
     before, after = _floored(before, shorter), _floored(after, shorter)
-    falls: dict[Claim | None, Falls] = {claim: {} for claim in (*claims, None)}
-    carried = 0.0
-    for term in sorted(before, key=lambda term: term not in _SHAPED_BY_WAITS):
-        fall = math.log(before[term] / after[term]) + (
-            carried if term in (*WAIT_TERMS, Term.EXCESS_WAIT) else 0
-        )
-        for claim, part in _divide(term, fall, claims, before, fewer_loads):
-            if part:
-                falls[claim][term] = part
-        if term in _SHAPED_BY_WAITS:
-            carried += falls[None].pop(term, 0)
+    falls = _falls(before, after, claims, fewer_loads)
     acting = [claim for claim in claims if falls[claim]]
     if len(acting) > _MOST_CLAIMS:
         acting.sort(key=lambda claim: -_weight(before, after, falls[claim]))
         return apportion(
             before, after, [claim for claim in claims if claim in acting[:_MOST_CLAIMS]], fewer_loads
         )
-    gains = _shapley(before, [falls[claim] for claim in (*acting, None)])
+    stalls = {term: falls[None].pop(term) for term in _MEMORY_WAITS if term in falls[None]}
+    gains = _shapley(before, [*(falls[claim] for claim in (*acting, None)), stalls])
     saved = {claim: _saved_ns(before, after, falls[claim], claim.sign) for claim in acting}
-    return dict(zip(acting, gains, strict=False)), {c: math.log1p(ns / shorter) for c, ns in saved.items()}
+    unhidden = {claim: math.log1p(ns / shorter) for claim, ns in saved.items()}
+    return Division(dict(zip(acting, gains, strict=False)), unhidden, gains[-1])
+
+
+def _falls(
+    before: Account, after: Account, claims: Sequence[Claim], fewer_loads: float
+) -> dict[Claim | None, Falls]:
+    """What each claim did to each term, and under None what no claim did."""
+    falls: dict[Claim | None, Falls] = {claim: {} for claim in (*claims, None)}
+    carried = thinned = 0.0
+    for term in sorted(before, key=lambda term: term not in _SHAPED_BY_WAITS):
+        fall = math.log(before[term] / after[term])
+        most = None
+        if term == Term.MEMORY_WAIT:
+            # A cause that leaves fewer warps at work also leaves each a shorter queue.
+            most = fewer_loads + (thinned if thinned * fall > 0 else 0)
+        if term in (*WAIT_TERMS, Term.EXCESS_WAIT):
+            fall += carried
+        parts = _divide(term, fall, claims, before, most)
+        for claim, part in parts.items():
+            if part:
+                falls[claim][term] = part
+        if term in _SHAPED_BY_WAITS:
+            carried += fall - sum(parts.values())
+            thinned -= sum(part for claim, part in parts.items() if term in claim.owns)
+        elif rest := fall - sum(parts.values()):
+            falls[None][term] = rest
+    return falls
 
 
 def _floored(account: Account, time_ns: float) -> Account:
@@ -68,8 +95,8 @@ def _stands_for(term: Term, account: Account) -> set[Term]:
 
 
 def _divide(
-    term: Term, fall: float, claims: Sequence[Claim], account: Account, fewer_loads: float
-) -> list[tuple[Claim | None, float]]:
+    term: Term, fall: float, claims: Sequence[Claim], account: Account, fewer_loads: float | None
+) -> Parts:
     """Measured cuts come first, as far as the term did fall. Its owners take the rest, if it has any."""
     names = _stands_for(term, account)
     owners = [claim for claim in claims if not names.isdisjoint(claim.owns)]
@@ -79,26 +106,55 @@ def _divide(
         for claim in claims
         if (cut := names & claim.cuts.keys())
     }
-    excess = sum(parts.values()) - fall
-    # A circumstance scales a term exactly, whatever else happened to it.
-    overstated = {
-        claim: part
-        for claim, part in parts.items()
-        if part * excess > 0 and not claim.mechanism.is_circumstance
-    }
-    if overstated:
-        kept = max(1 - excess / sum(overstated.values()), 0)
-        parts |= {claim: part * kept for claim, part in overstated.items()}
+    if fewer_loads is not None and not math.isnan(fewer_loads):
+        parts = _within_fewer_loads(parts, fewer_loads)
+    if term in WAIT_TERMS and term != Term.UNSEEN:
+        parts = _with_crowding(parts, fall, claims)
+    parts = _within_the_fall(parts, fall)
+
     rest = fall - sum(parts.values())
     owners = [claim for claim in owners if claim in claims]
     owners = [claim for claim in owners if claim.sign * rest > 0] or owners
-    taken = rest if owners else 0
-    if term == Term.MEMORY_WAIT and owners and not any(owner.mechanism.hides_latency for owner in owners):
+    if fewer_loads is not None and not any(owner.mechanism.hides_latency for owner in owners):
         way = math.copysign(1, rest)
-        taken = way * min(abs(rest), max(way * (fewer_loads - sum(parts.values())), 0))
-    for owner in owners:
-        parts[owner] = parts.get(owner, 0) + taken / len(owners)
-    return [*parts.items(), (None, rest - taken)]
+        rest = way * min(abs(rest), max(way * (first_known(fewer_loads, 0) - sum(parts.values())), 0))
+    return parts | {owner: parts.get(owner, 0) + rest / len(owners) for owner in owners}
+
+
+def _within_fewer_loads(parts: Parts, fewer_loads: float) -> Parts:
+    """Causes that hide no latency can shorten the wait for memory only by leaving fewer or nearer loads."""
+    for way in (1, -1):
+        bound = [
+            c
+            for c in parts
+            if c.sign == way and not (c.mechanism.hides_latency or c.mechanism.is_circumstance)
+        ]
+        claimed, most = way * sum(parts[claim] for claim in bound), max(way * fewer_loads, 0)
+        if claimed > most:
+            parts = parts | {claim: parts[claim] * most / claimed for claim in bound}
+    return parts
+
+
+def _with_crowding(parts: Parts, fall: float, claims: Sequence[Claim]) -> Parts:
+    """More warps queue behind each other. So where a wait fell by less than was cut from it, whatever
+    added the warps is charged with the difference, up to all that it gained."""
+    for claim in claims:
+        if claim not in parts and (more_warps := claim.cuts.get(Term.FEW_WARPS)):
+            shortfall = max(claim.sign * (sum(parts.values()) - fall), 0)
+            parts = parts | {claim: -claim.sign * min(shortfall, math.log(more_warps))}
+    return parts
+
+
+def _within_the_fall(parts: Parts, fall: float) -> Parts:
+    """A cut is only a bound, but a circumstance scales a term exactly, whatever else happened to it."""
+    excess = sum(parts.values()) - fall
+    overstated = {
+        c: part for c, part in parts.items() if part * excess > 0 and not c.mechanism.is_circumstance
+    }
+    if not overstated:
+        return parts
+    kept = max(1 - excess / sum(overstated.values()), 0)
+    return parts | {claim: part * kept for claim, part in overstated.items()}
 
 
 def _shrunk(account: Account, falls: Falls, direction: int = 1) -> Account:

@@ -24,6 +24,7 @@ from gpuprof.analysis.performance.side_effects import (
     one_for_each_cause,
     only_what_stands_alone,
     with_knock_on_effects,
+    with_the_clock_shared_out,
 )
 from gpuprof.analysis.performance.terms import RESOURCE_TERMS, Term
 from gpuprof.causes import Cause
@@ -76,11 +77,15 @@ def infer(before: Sequence[MeasuredKernel], after: Sequence[MeasuredKernel]) -> 
 
 def _effects(old: Facts, new: Facts) -> list[Effect]:
     total, partial, claims = math.log(old.time_ns / new.time_ns), is_partial(old, new), _claims(old, new)
-    counted, unhidden = apportion(*_accounts(old, new), claims, _fewer_loads(old, new))
-    counted = give_side_effects_to_roots(counted)
-    gains = (
-        only_what_stands_alone(counted, total) if partial else with_knock_on_effects(counted, unhidden, total)
-    )
+    division = apportion(*_accounts(old, new), claims, _fewer_loads(old, new))
+    counted = give_side_effects_to_roots(division.counted)
+    if partial:
+        gains = only_what_stands_alone(counted, total)
+    else:
+        # Where no unit had a queue, relieving one cannot have shortened the wait for memory.
+        withheld = 0 if _has_a_queue(old if total > 0 else new) else division.stalled
+        gains = with_knock_on_effects(counted, division.unhidden, total, withheld)
+        gains = with_the_clock_shared_out(gains, total)
     gains = {claim: gain for claim, gain in one_for_each_cause(gains).items() if _counts(claim, gain)}
     rest = total - sum(gains.values())
     effects = [
@@ -144,16 +149,14 @@ def _accounts(old: Facts, new: Facts) -> tuple[Account, Account]:
     return before, after
 
 
+def _has_a_queue(facts: Facts) -> bool:
+    return any(share >= limits.LIMITING for share in limits.utilization(facts).values())
+
+
 def _fewer_loads(old: Facts, new: Facts) -> float:
-    """The log of the factor by which the loads, each waited for alone, would take less time."""
+    """The log of the factor by which the loads, each waited for alone, would take less time, or NaN."""
     fall = ratio(*(k.awaited_loads * k.mean_latency for k in (old, new)))
-    return (
-        math.log(fall)
-        if 0 < fall < math.inf
-        else 0
-        if math.isnan(fall)
-        else math.copysign(math.inf, fall - 1)
-    )
+    return math.log(fall) if fall else -math.inf
 
 
 def _counts(claim: Claim, gain: float) -> bool:

@@ -109,7 +109,17 @@ class Clock(Mechanism):
             self,
             joined(*(Evidence("The {} {}.", clock.label, change.moved(clock)) for clock in faster)),
             {term: change.rise(clock) for clock in faster for term in _CLOCKS[clock]},
+            follows_the_code=_only_the_sms_slowed(change),
         )
+
+
+def _only_the_sms_slowed(change: Change) -> bool:
+    """A GPU slows its SMs, and nothing else, for as long as a kernel draws too much power. A clock that
+    was set lower takes L2's with it."""
+    return all(
+        steady(ratio(change.worse.mean(clock), change.better.mean(clock)), _SAME)
+        for clock in ("l2_clock", "dram_clock")
+    )
 
 
 class Hardware(Mechanism):
