@@ -14,7 +14,7 @@ from tests import corpus
 from tests.benchmarks.known_changes import leads
 from tests.changes import FIXES, PAIRS, advice_score, names_in
 from tests.data.changes.cases import SETS
-from tests.labelled import FIELD, field_pair
+from tests.labelled import FIELD, field_pair, stalled_pairs
 from tests.programs import NO_FIX, Pair, pairs_in
 from tests.recordings import DATA, recording
 
@@ -43,6 +43,7 @@ def fit_by_set() -> Iterator[Block]:
         Column("The fix advised first", lambda score: score.advised_first),
         Column("Median error of its gain", lambda score: score.error, Unit.FACTOR),
     )
+    yield splits_when_tuned_on()
     errors = [
         off_by(report["step"]["untraced_ns"] / (1000 * measured_us))
         for pair in programs
@@ -51,6 +52,19 @@ def fit_by_set() -> Iterator[Block]:
     median, worst = units.factor(statistics.median(errors)), units.factor(max(errors))
     yield Paragraph(
         f"The programs' untraced step is estimated within a median {median}, and at worst {worst}."
+    )
+
+
+def splits_when_tuned_on() -> Paragraph:
+    cubes, chains = corpus.cubes(False), corpus.chains()
+    faces = [face for cube in cubes for face in cube.faces]
+    of_cubes, of_faces, of_chains = (units.percent(corpus.mean_misplaced(x)) for x in (cubes, faces, chains))
+    absorbed = counted([share > 0.5 for _, _, share in stalled_pairs()])
+    return Paragraph(
+        f"Of the log speedup, inference misplaces {of_cubes} in {len(cubes)} cubes of three changes, "
+        f"{of_faces} in their {len(faces)} faces of two, and {of_chains} in {len(chains)} other "
+        "spans of two. With the slow kernel's time doubled by memory stalls alone, the leading cause takes "
+        f"most of the added time in {absorbed} pairs."
     )
 
 

@@ -7,15 +7,16 @@ import json
 import math
 import statistics
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import permutations
 from pathlib import Path
 
 import pandas as pd
 
 import gpuprof
 from gpuprof.analysis.selection import with_launches
-from tests.cubes import log_gains, misplaced_share
+from tests.cubes import DIAGONALS, log_gains, misplaced_share
 from tests.programs import NO_FIX
 from tests.recordings import DATA, recording
 
@@ -123,22 +124,48 @@ class Cube:
     kernel: str
     causes: tuple[str, ...]
     corners: dict[str, str]
+    ends: tuple[str, str] = ("000", "111")
+
+    @property
+    def faces(self):
+        return [replace(self, ends=ends) for ends in DIAGONALS]
 
     @cached_property
     def measured(self):
         times = {bits: version(self.kernel, name).kernel_time_ns for bits, name in self.corners.items()}
-        return log_gains(self.causes, times)
+        return log_gains(self.causes, times, self.ends)
 
     @cached_property
     def inferred(self):
-        """Each cause's factor, and the unexplained one under None."""
-        ends = (version(self.kernel, self.corners[bits]) for bits in ("000", "111"))
-        found = gpuprof.compare(*ends).to_dict()
-        return {cause["cause"]: cause["factor"] for cause in found["causes"]} | {None: found["unexplained"]}
+        return factors_between(*(version(self.kernel, self.corners[bits]) for bits in self.ends))
 
     @property
     def misplaced(self):
         return misplaced_share(self.measured, self.inferred)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Two changes of one kernel, recorded in one order only."""
+
+    first: Pair
+    second: Pair
+
+    @property
+    def misplaced(self):
+        """A change with several labels is measured under the one that inference credits most."""
+        factors = factors_between(self.first.runs()[0], self.second.runs()[1])
+        measured = {
+            max(pair.causes, key=lambda cause: factors.get(cause, 1)): math.log(pair.speedup)
+            for pair in (self.first, self.second)
+        }
+        return misplaced_share(measured, factors)
+
+
+def factors_between(before, after):
+    """Each cause's factor, and the unexplained one under None."""
+    found = gpuprof.compare(before, after).to_dict()
+    return {cause["cause"]: cause["factor"] for cause in found["causes"]} | {None: found["unexplained"]}
 
 
 def recorded_pairs(frozen, page="raw"):
@@ -163,6 +190,21 @@ def cubes(frozen):
         for cube in kernel["cubes"]
         if kernel["frozen"] == frozen and cube["agree"]
     ]
+
+
+@cache
+def chains():
+    """Never the frozen third."""
+    return [
+        Chain(first, second)
+        for first, second in permutations((pair for pair in pairs(False) if pair.causes), 2)
+        if (first.kernel, first.versions[1]) == (second.kernel, second.versions[0])
+        and set(first.causes).isdisjoint(second.causes)
+    ]
+
+
+def mean_misplaced(spans):
+    return statistics.fmean(span.misplaced for span in spans)
 
 
 def median_error(fixes):

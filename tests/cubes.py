@@ -3,14 +3,21 @@
 import math
 from itertools import permutations
 
+# The ends of the diagonal of each face: two changes at once, without the third and with it.
+DIAGONALS = (("000", "011"), ("100", "111"), ("000", "101"), ("010", "111"), ("000", "110"), ("001", "111"))
 
-def log_gains(causes, times):
-    """Each change's Shapley value in log time."""
-    gains = dict.fromkeys(causes, 0.0)
-    for order in permutations(range(3)):
-        states = ["".join("01"[bit in order[:done]] for bit in range(3)) for done in range(4)]
-        for bit, earlier, later in zip(order, states, states[1:], strict=False):
-            gains[causes[bit]] += math.log(times[earlier] / times[later]) / 6
+
+def log_gains(causes, times, ends=("000", "111")):
+    """The Shapley value in log time of each change that is made between two corners."""
+    start, end = ends
+    orders = list(permutations(bit for bit in range(3) if start[bit] != end[bit]))
+    gains = {causes[bit]: 0.0 for bit in orders[0]}
+    for order in orders:
+        earlier = start
+        for bit in order:
+            later = earlier[:bit] + end[bit] + earlier[bit + 1 :]
+            gains[causes[bit]] += math.log(times[earlier] / times[later]) / len(orders)
+            earlier = later
     return gains
 
 

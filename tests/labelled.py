@@ -4,6 +4,7 @@ Causes are model-labelled, or declared by the reference suite. Any of a pair's `
 """
 
 import json
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -119,6 +120,18 @@ def stalled(kernel):
             metrics[key] /= 2
     metrics["stall_long_scoreboard"] += kernel.metrics["warp_cycles_per_instruction"]
     return replace(kernel, metrics=metrics, duration_ns=2 * kernel.duration_ns)
+
+
+@cache
+def stalled_pairs():
+    """Each single change that has a leading cause, with that cause and its share of the doubled time."""
+    found = []
+    for pair in labelled():
+        if pair.source in ("pairs", "field", "corpus") and (cause := leading(pair.inferred())):
+            effects = infer(list(map(stalled, pair.before)), pair.after).effects
+            doubled = next((effect.factor for effect in effects if effect.cause == cause.cause), 1)
+            found.append((pair, cause.cause, math.log2(doubled / cause.factor)))
+    return found
 
 
 def chances():

@@ -1,5 +1,6 @@
 """The corpus of kernel changes, without its frozen third: docs/accuracy.md scores that."""
 
+import math
 import statistics
 from dataclasses import replace
 
@@ -8,11 +9,13 @@ import pytest
 import gpuprof
 from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.performance.facts import Facts
+from gpuprof.analysis.performance.inference import infer
 from gpuprof.analysis.performance.mechanisms.layout import only_copies
 from tests import corpus
 from tests.changes import only
 
 PAIRS = {pair.name: pair for pair in corpus.pairs(False)}
+CUBES = {cube.kernel.partition(".")[2]: cube for cube in corpus.cubes(False)}
 
 
 def named(kernel, version):
@@ -20,7 +23,7 @@ def named(kernel, version):
 
 
 @pytest.mark.parametrize(
-    ("page", "least_right", "most_wrong"), [("raw", 136, 7), ("details", 108, 31), ("default", 90, 28)]
+    ("page", "least_right", "most_wrong"), [("raw", 141, 4), ("details", 110, 28), ("default", 90, 28)]
 )
 def test_the_leading_cause(page, least_right, most_wrong):
     verdicts = [pair.verdict for pair in corpus.pairs(False, page)]
@@ -66,6 +69,8 @@ def test_four_in_five_gains_lie_in_the_predicted_range():
         ("running_totals", "items=1 shuffle=False", "synchronization", "less_work"),
         ("running_totals", "debug=True", "debug_build", "register_spills"),
         ("filter_7x7", "constant=False", "constant_memory", "less_work"),
+        ("neighbour_mean", "pitch=65", "alignment", "vectorization"),
+        ("feed_forward", "padded=True", "less_work", "precision"),
         ("segment_peaks", "longest_first=False", "load_balance", "grid_size"),
         ("residual_convolution", "channels_last=False", "layout", "fusion"),
     ],
@@ -94,14 +99,44 @@ def test_the_clock_is_that_of_the_timed_pass():
     assert kernel["sm_clock"] == pytest.approx(1.96e9, rel=0.005)
 
 
-def test_fusion_leaves_narrower_numbers_and_more_warps_their_parts():
-    (cube,) = (cube for cube in corpus.cubes(False) if cube.kernel.endswith("lattice_boltzmann"))
-    assert set(cube.measured) <= set(cube.inferred)
-    assert cube.misplaced < 0.25
+def test_several_changes_at_once_get_about_their_measured_shares():
+    assert corpus.mean_misplaced(CUBES.values()) <= 0.2
+    assert corpus.mean_misplaced(face for cube in CUBES.values() for face in cube.faces) <= 0.2
+    assert corpus.mean_misplaced(corpus.chains()) <= 0.33
+
+
+# Not basket_paths: less work and cheaper math in one kernel both only lower its FLOPs and instructions.
+@pytest.mark.parametrize("kernel", sorted(CUBES.keys() - {"basket_paths"}))
+def test_no_change_of_three_swallows_another(kernel):
+    cube = CUBES[kernel]
+    assert cube.inferred.keys() - {None} == cube.measured.keys()
+    assert cube.misplaced < 0.2
+
+
+def test_narrower_data_takes_only_the_bytes_that_its_format_saves():
+    """The loads fall fourfold: halves for floats, and one pass for two."""
+    face = replace(CUBES["cross_entropy"], ends=("001", "111"))
+    gains = {cause: math.log(face.inferred[cause]) for cause in ("precision", "less_work")}
+    assert gains == pytest.approx(face.measured, abs=0.05)
+
+
+def test_a_clock_that_follows_the_power_drawn_counts_with_the_change():
+    """The SMs ran at 1.11 GHz beside the busy DRAM, and then at 1.60. L2 kept its clock."""
+    (cause,) = named("laplacian", "depth_first=False").comparison["causes"]
+    assert (cause["cause"], cause["confidence"]) == ("cache_locality", "medium")
+    assert cause["factor"] == pytest.approx(1.49, abs=0.02)
+    assert "SM clock rose from 1.11 GHz to 1.60 GHz" in cause["evidence"]
+
+
+def test_a_clock_that_was_set_lower_stays_a_cause():
+    """Derived: the same pair, with L2's clock lower too."""
+    (before,), after = map(kernels_of, named("laplacian", "depth_first=False").runs())
+    locked = replace(before, metrics={**before.metrics, "l2_clock": before["sm_clock"]})
+    assert {effect.cause for effect in infer([locked], after).effects} == {"clock", "cache_locality"}
 
 
 def test_a_gain_that_several_causes_share_is_split_without_high_confidence():
-    (cube,) = (cube for cube in corpus.cubes(False) if cube.kernel.endswith("biquad_energy"))
+    cube = CUBES["biquad_energy"]
     ends = (corpus.version(cube.kernel, cube.corners[bits]) for bits in ("000", "111"))
     assert [cause["confidence"] for cause in gpuprof.compare(*ends).to_dict()["causes"]] == ["medium"] * 3
 

@@ -6,12 +6,13 @@ import pytest
 
 import gpuprof
 from gpuprof.analysis.performance.diagnosis import diagnose
+from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
 from gpuprof.analysis.performance.likeliest.expectations import EXCLUDED_BY, EXPECTATIONS, NEEDS
 from gpuprof.analysis.performance.likeliest.model import fitted
 from gpuprof.analysis.performance.likeliest.signs import SIGNS
 from tests.changes import only
-from tests.labelled import FIELD, chances, field_pair, labelled, leading, stalled
+from tests.labelled import FIELD, chances, field_pair, labelled, leading, stalled_pairs
 from tests.listings import LOSSES, recorded_kernel
 from tests.recordings import DATA, recording
 
@@ -86,13 +87,17 @@ def test_ncus_remarks_give_the_leading_stall_and_the_busiest_pipe():
 
 def test_time_that_no_count_accounts_for_mostly_stays_unexplained():
     """Derived: each slow kernel takes twice as long, in memory stalls alone."""
-    pairs, absorbed = [pair for pair in labelled() if pair.source in ("pairs", "field")], []
-    for pair in pairs:
-        cause = leading(pair.inferred())
-        effects = infer(list(map(stalled, pair.before)), pair.after).effects
-        doubled = next((effect.factor for effect in effects if effect.cause == cause.cause), 1)
-        absorbed += [pair.name] * (doubled / cause.factor > math.sqrt(2))
-    assert len(absorbed) < 0.3 * len(pairs), absorbed
+    absorbed = [pair.name for pair, _, share in stalled_pairs() if share > 0.5]
+    assert len(stalled_pairs()) > 200
+    assert len(absorbed) < 0.21 * len(stalled_pairs()), absorbed
+
+
+def test_only_what_hides_or_removes_the_loads_takes_a_longer_wait_for_them():
+    """Derived in the same way. Atomics wait for each other, which no count of them bounds."""
+    hiding = ("instruction_parallelism", "async_pipelining", "occupancy", "grid_size", "load_balance")
+    for pair, cause, share in stalled_pairs():
+        if share > 0.5 and cause not in (*hiding, "atomics"):
+            assert Facts(pair.before).awaited_loads > 3 * Facts(pair.after).awaited_loads, pair.name
 
 
 @pytest.mark.parametrize("pair", labelled()[::7], ids=lambda pair: pair.name)
