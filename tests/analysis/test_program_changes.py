@@ -9,7 +9,7 @@ import pytest
 import gpuprof
 from tests.programs import pairs_in
 from tests.recordings import DATA, recording
-from tests.traces import Trace
+from tests.traces import Recorder, Trace
 
 PAIRS = {pair.case: pair for pair in pairs_in()}
 FIXED = [pair for pair in PAIRS.values() if pair.has_a_fix]
@@ -137,3 +137,25 @@ def test_an_fp32_operator_that_goes_is_no_change_of_precision(tmp_path):
 
     gelu, softmax = "at::native::gelu_kernel<c10::BFloat16>", "at::native::softmax_kernel<float>"
     assert list(factors(gpuprof.compare(steps(gelu, softmax), steps(gelu)).to_dict())) == ["less_work"]
+
+
+def made_up_steps(*kernels):
+    program = Recorder()
+    for _ in range(8):
+        for name, duration in kernels:
+            program.launch(duration, name)
+        program.synchronize()
+    return program.read()
+
+
+def test_fusing_small_kernels_does_not_explain_a_large_one_that_was_replaced_too():
+    before = made_up_steps(("product", 5000), ("bias", 100), ("scale", 100), ("clamp", 100))
+    found = gpuprof.compare(before, made_up_steps(("better_product", 1000), ("finish", 100))).to_dict()
+    assert factors(found)["fusion"] == pytest.approx(1.11, abs=0.08)  # 1.04x before the product, 1.18x after
+    assert found["speedup"] == pytest.approx(4.8, rel=0.01)
+
+
+def test_a_large_kernel_that_takes_in_its_epilogue_is_still_fusion():
+    before = made_up_steps(("product", 1000), ("bias", 100), ("scale", 100))
+    found = gpuprof.compare(before, made_up_steps(("fused_product", 1010))).to_dict()
+    assert factors(found)["fusion"] == pytest.approx(1200 / 1010, rel=0.01)

@@ -12,32 +12,12 @@ from reference_kernels.decode_attention import DECODE_ATTENTION
 from reference_kernels.decode_attention import workload as decode_workload
 from reference_kernels.decode_attention.workload import dequantize, quantize
 from reference_kernels.reduction import REDUCTION
-
-
-class NumpyGpu:
-    xp = np
-
-    def __init__(self):
-        self._generator = np.random.default_rng(0)
-
-    def random(self, shape, dtype="float32", scale=1.0):
-        return (self._generator.standard_normal(shape) * scale).astype(dtype)
-
-    def empty(self, shape, dtype="float32"):
-        return np.empty(shape, dtype)
-
-
-def named(items, name):
-    return next(item for item in items if item.name.startswith(name))
+from tests.reference_kernels.numpy_gpu import NumpyGpu, named, relative_error
 
 
 def one_query(query, keys, values):
     logits = keys.astype("float64") @ query.astype("float64") / np.sqrt(128)
     return np.exp(logits - np.logaddexp.reduce(logits)) @ values.astype("float64")
-
-
-def relative_error(actual, expected):
-    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 
 
 @pytest.mark.parametrize("causal", [0, 1])
@@ -60,6 +40,21 @@ def test_huge_logits_overflow_a_careless_softmax():
     overflowing = logits.max(axis=2) > np.log(np.finfo("float32").max)
     assert overflowing.mean() > 0.9
     assert np.isfinite(work.expected()).all()
+
+
+def test_trained_logits_have_a_sink_outliers_and_a_maximum_that_keeps_rising():
+    sizes = {**named(ATTENTION.problems, "8192 tokens, trained").sizes, "batch": 1, "heads": 2}
+    work = ATTENTION.prepare(NumpyGpu(), **sizes)
+    flat, steep = (
+        work.q[:, :64].astype("float32") @ work.k.astype("float32").transpose(0, 2, 1) / np.sqrt(128)
+    )
+    weights = np.exp(flat - np.logaddexp.reduce(flat, axis=1, keepdims=True))
+    assert np.median(weights[:, 0]) > 0.2  # of 8192 keys
+    assert flat[:, 1:].std(axis=0).max() > 2.5 * np.median(flat.std(axis=0))
+    largest = np.maximum.accumulate(steep.reshape(64, -1, 128).max(axis=2), axis=1)
+    assert (np.diff(largest) > 0).sum(axis=1).mean() > 10  # of 64 tiles
+    # Twice or more what lazy rescaling lets a weight grow by.
+    assert np.median(largest[:, -1] - largest[:, 0]) > 2 * np.log(2**20)
 
 
 @pytest.mark.parametrize("name", ["cuDNN", "FlashAttention"])

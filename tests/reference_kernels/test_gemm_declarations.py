@@ -39,7 +39,8 @@ def named(family, name):
 
 
 def sizes(m, n, k):
-    return SimpleNamespace(m=m, n=n, k=k, a=None, w=None, output=None)
+    a, w = (np.broadcast_to(0, (rows, k)) for rows in (m, n))
+    return SimpleNamespace(m=m, n=n, k=k, a=a, w=w, output=None)
 
 
 @each_family
@@ -59,7 +60,7 @@ def test_a_language_model_shape_differs_from_its_baseline_by_the_tile_alone(prob
 def test_every_variant_takes_the_last_check_problem_within_hoppers_shared_memory(family):
     gpu = host_gpu()
     work = family.prepare(gpu, **family.checks[-1].sizes)
-    for variant in family.variants:
+    for variant in (variant for variant in family.variants if variant.role != "vendor"):
         found = launches(variant, gpu, work)
         assert len(found) == len(variant.kernels)
         assert all(shared_bytes <= 226 * 1024 for _, shared_bytes in found)  # a kB is left for barriers

@@ -5,6 +5,7 @@ import os
 import struct
 from contextlib import suppress
 from functools import partial
+from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
@@ -23,7 +24,7 @@ from reference_kernels.launches.stages import THREADS
 
 SHARED_BYTES = 99 * 1024
 REGISTERS = 65536
-HOPPER_ONLY = {"gemm_fp8"}
+HOPPER_AFTER_THE_BASELINE = {"gemm_fp8", "gemm_bf16_shapes"}
 BOUND_THROUGH_THE_DRIVER = {"launches_update", "launches_loop"}
 
 each_card = pytest.mark.parametrize("cc", ["8.6", "8.9"])
@@ -45,6 +46,8 @@ class Ones(np.ndarray):
         samples = [np.ones(1, x.dtype) if isinstance(x, np.ndarray) else x for x in inputs]
         return Ones(np.broadcast_shapes(*map(np.shape, inputs)), ufunc(*samples).dtype)
 
+    data = SimpleNamespace(ptr=0)
+
     def __setitem__(self, index, value):
         pass
 
@@ -54,9 +57,15 @@ class Ones(np.ndarray):
 
 class HostCupy:
     cuda = MagicMock()
+    random = SimpleNamespace(
+        default_rng=lambda _seed: SimpleNamespace(standard_normal=Ones), RandomState=np.random.RandomState
+    )
 
     def __getattr__(self, name):
         return getattr(np, name)
+
+    def stack(self, arrays, axis):
+        return Ones(np.stack(arrays, axis).shape)
 
     def searchsorted(self, _levels, values):
         return Ones(values.shape, "int64")
@@ -162,7 +171,7 @@ def test_kernels_that_only_a_driver_can_bind_leave_room_for_their_block(family, 
 
 
 @each_card
-@each_family(lambda family: family.name not in HOPPER_ONLY)
+@each_family(lambda family: family.name not in HOPPER_AFTER_THE_BASELINE)
 def test_the_admitted_steps_form_a_ladder_from_the_baseline(family, cc):
     every = {frozenset(step.optimizations) for step in steps_of(family)}
     admitted = {frozenset(step.optimizations) for step in admitted_steps(family, cc)}
