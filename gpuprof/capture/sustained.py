@@ -12,7 +12,7 @@ from gpuprof.capture.monitor import Monitor
 from gpuprof.model import Stretch, VariantResult
 from gpuprof.suite import Step
 
-_WARM_UP_SECONDS = 0.15  # for each side
+_WARM_UP_SECONDS = 0.25  # for each side
 _STRETCH_SECONDS = 0.52  # two make a second, even if they run a little faster than the warm-up
 _ENERGY_SECONDS = 0.35  # holds three ticks of NVML's counter, which has about ten a second
 _PACING_SECONDS = 0.03

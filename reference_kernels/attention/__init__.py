@@ -8,7 +8,8 @@ the fused kernel does: BF16 would move a third fewer bytes, and be wrong for lar
 - `fused` and `tma` spill a few registers, and `async loads` and `wgmma` do not. The factors include that.
 - Persistent blocks save a fixed cost for each tile of queries, which matters for short sequences. Clusters
   pay only where L2 is the limit.
-- Lazy rescaling is always right, but does a tile twice where logits keep leaping along a row.
+- Lazy rescaling is always right, but does a tile twice where a logit leaps. Unit-variance logits never do, so
+  the trained ones are the fairer test: they have a sink, outliers and a maximum that keeps rising.
 
 After changing the overlapped kernels, read their SASS. WARPGROUP.DEPBAR after every HGMMA means that the
 assembler serialised the products, and two ahead of the loop's MUFU.EX2 mean that the softmax overlaps
@@ -127,6 +128,7 @@ ATTENTION = Family(
             _problem("8192 tokens, trained logits", 2, 16, 8192, causal=False, **_TRAINED), headline=True
         ),
         _problem("8192 tokens", 2, 16, 8192, causal=True),
+        _problem("8192 tokens, trained logits", 2, 16, 8192, causal=True, **_TRAINED),
         _problem("512 tokens", 32, 16, 512, causal=False),
         _problem("512 tokens", 32, 16, 512, causal=True),
     ],

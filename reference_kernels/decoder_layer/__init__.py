@@ -1,12 +1,16 @@
-"""One layer of Llama 3 8B, from the suite's kernels: RMSNorm, QKV, RoPE, grouped-query attention, a SwiGLU
+"""One layer of Llama 3.1 8B, from the suite's kernels: RMSNorm, QKV, RoPE, grouped-query attention, a SwiGLU
 MLP and the residuals. model.py is the mathematics, and layer.py the launches.
 
 A prompt is bound by the tensor cores and a decode step by DRAM, so the same switches are worth very different
 amounts to each. Times are the GPU's, with the host ahead of it as it is within a model. So the graph saves
 only the gaps between kernels, and torch.compile's guards, which a model pays once, are not held against it.
 
-- The tensor-core and pipelining switches change the four products, which are 99% of a prompt's FLOPs.
+- The tensor-core and pipelining switches change the four products, which are 99% of a prompt's FLOPs. Every
+  variant has the tiles that suit the pipelined kernel, so the first two would gain a little from their own.
+- Fused attention comes after pipelining, so it loads ahead too. Hopper's kernels bring all that the two
+  ladders add after mma.sync, from TMA to lazy rescaling.
 - Every switch but Hopper's kernels runs on an Ada card, and all but the FP8 cache too on Ampere.
+- RoPE lacks Llama 3.1's scaling of the low frequencies, which changes only the table of angles.
 - A prompt only writes the FP8 cache. It pays off in the steps that follow.
 """
 
@@ -33,7 +37,7 @@ _LADDER = {
     "fused_epilogues": "Norms, RoPE, SwiGLU and residuals ride on the products",
 }
 _ON_TOP = {
-    "Hopper_kernels": "TMA and wgmma in the products and in attention",
+    "Hopper_kernels": "the Hopper designs of the products and of attention",
     "CUDA_graph": "one launch of a graph",
     "FP8_cache": "keys and values cached in E4M3",
 }
@@ -53,7 +57,8 @@ def _variant(name: str, optimizations: list[str], summary: str) -> Variant:
         return variant
     return replace(
         variant,
-        bytes=lambda work: work.bytes - prod(work.model.cache_shape),
+        # A prompt writes both caches, and a decode step reads the smaller alone.
+        bytes=lambda work: work.bytes + prod(work.model.cache_shape) * (1 if work.is_prompt else -1),
         # Checked against what the rounded cache should give, so that rounding cannot hide a fault.
         expected=lambda work: work.expected_from_fp8(),
     )
@@ -80,7 +85,7 @@ DECODER_LAYER = Family(
         *_variants(),
         Variant("torch.compile", pytorch.bind, role="vendor", summary='In BF16, with mode="reduce-overhead"'),
     ],
-    summary="One layer of Llama 3 8B in BF16, on a 512-token prompt and on a decode step with a long cache",
+    summary="One layer of Llama 3.1 8B in BF16, on a 512-token prompt and on a decode step with a long cache",
     checks=[
         Problem("ragged prompt", {**_SMALL, "tokens": 261}),
         Problem("ragged decode", {**_SMALL, "sequences": 17, "cached": 1436}),

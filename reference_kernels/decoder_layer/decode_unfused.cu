@@ -18,7 +18,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     keys.load(place, cache, first + place.stride);
 #pragma unroll
     for (int i = 0; i < BATCH / 4; i += 2)
-      if (place.query < GROUP) reinterpret_cast<float2&>(row[first + place.token(i)]) = {logits[i], logits[i + 1]};
+      if (place.query < GROUP)
+        reinterpret_cast<float2&>(row[first + place.token(i)]) = {logits[i], logits[i + 1]};
   }
 }
 

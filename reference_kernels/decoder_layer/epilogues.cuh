@@ -44,7 +44,8 @@ struct Rotate : Epilogue {
       }
     }
     if (cached_head < 0) {
-      store(queries + ((sequence * int(heads) + head) * int(tokens) + token) * HEAD_SIZE + col % HEAD_SIZE, run);
+      const int place = (sequence * int(heads) + head) * int(tokens) + token;
+      store(queries + place * HEAD_SIZE + col % HEAD_SIZE, run);
     } else {
       const i64 place = (sequence * 2 * key_heads + cached_head + 1) * positions - tokens + token;
       if (cache) store(cache + place * HEAD_SIZE + col % HEAD_SIZE, run);
@@ -68,7 +69,7 @@ struct AddResidual : Epilogue {
   }
 };
 
-// x times its sigmoid, by the hardware's tanh: one special function in place of an exponential and a division.
+// x times its sigmoid, by the hardware's tanh: one special function, where exp and a division are two.
 DEVICE float silu(float x) {
   float tanh;
   asm("tanh.approx.f32 %0, %1;" : "=f"(tanh) : "f"(0.5f * x));

@@ -49,7 +49,8 @@ class Finish {
 
   DEVICE int row(int half) const { return row0 + 8 * half + threadIdx.x % WARP / 4; }
 
-  DEVICE int col(int run) const { return col0 + (4 * run + threadIdx.x % 4) * RUN; }
+  // Of each 32 columns a lane has 8. A warp with only 16 columns has half of them, and a RUN of 4.
+  DEVICE int col(int run) const { return (col0 / 32 + run) * 32 + threadIdx.x % 4 * 8 + col0 % 32 / 4; }
 
   // Returns the sum of the results' squares.
   DEVICE float apply_to_row(const float (&sum)[COLS / 8][4], int half) const {

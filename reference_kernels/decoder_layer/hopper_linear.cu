@@ -5,8 +5,8 @@
 
 extern "C" __global__ void __launch_bounds__(MULTIPLYING_WARPS * WARP + WARPGROUP, 1)
     __cluster_dims__(CLUSTER)
-    layer_hopper_linear(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap w, int m, int n,
-                        int k, const EPILOGUE epilogue, Squares squares) {
+    layer_hopper_linear(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap w,
+                        int m, int n, int k, const EPILOGUE epilogue, Squares squares) {
   extern __shared__ __align__(1024) Stage stages[];
   __shared__ Ring<CLUSTER> ring;
   const ClusterOrder order(m, n);

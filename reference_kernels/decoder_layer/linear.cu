@@ -1,10 +1,11 @@
-// A linear layer on any card since Ampere: gemm_bf16's mma.cu, or with STAGES its pipelined.cu, and an epilogue.
+// A linear layer on any card since Ampere: gemm_bf16's pipelined.cu, and an epilogue.
 #include "../include/cp_async.cuh"
 #include "finish.cuh"
 #include "scalar_products.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    layer_linear(const bf16* a, const bf16* w, int m, int n, int k, const EPILOGUE epilogue, Squares squares) {
+    layer_linear(const bf16* a, const bf16* w, int m, int n, int k, const EPILOGUE epilogue,
+                 Squares squares) {
   extern __shared__ __align__(128) Stage stages[];
   const int row0 = blockIdx.y * BLOCK_M, col0 = blockIdx.x * BLOCK_N;
   const int steps = ceil_div(k, BLOCK_K);

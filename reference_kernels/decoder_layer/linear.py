@@ -7,15 +7,16 @@ from math import ceil
 from gpuprof.suite import Array, Gpu, Kernel, Step, Unsupported, Workload
 from reference_kernels.decoder_layer.launch import Loaded, Switches, layer_kernel, struct
 from reference_kernels.decoder_layer.model import GROUP
-from reference_kernels.decoder_layer.workload import DECODE_RUN, PROMPT_RUN
 from reference_kernels.gemm_bf16 import ladder
 from reference_kernels.gemm_bf16.designs import Design, deepest
 
 _THREADS = 256
+_RUN = 8  # values that a thread finishes at once: 16 bytes
+_EPILOGUES = ("Rotate", "AddResidual", "SwiGlu")
 NORM, SQUARES = (
-    layer_kernel("norm", entry, {"THREADS": _THREADS, "RUN": PROMPT_RUN}) for entry in ("norm", "squares")
+    layer_kernel("norm", entry, {"THREADS": _THREADS, "RUN": _RUN}) for entry in ("norm", "squares")
 )
-# Each is what leaves the fewest SMs idle at Llama 3 8B's sizes: the columns of a prompt's tile on Hopper...
+# Each is what leaves the fewest SMs idle at Llama 3.1 8B's sizes: the columns of a prompt's tile on Hopper...
 _HOPPER_COLUMNS = {"Rotate": 192, "AddResidual": 128, "SwiGlu": 224}
 # ...and a decode step's stages. With one block for an SM they must be deep, and with many, small.
 _DECODE_STAGES = {"Rotate": ladder.NARROW, "AddResidual": ladder.NARROW_DEEP, "SwiGlu": ladder.NARROW_SMALL}
@@ -39,10 +40,10 @@ class Linear:
     def kernels(self) -> list[Kernel]:
         """The product, and then the pass over its result if there is one."""
         fused, base = self.switches.fused_epilogues, self.design.kernel
-        defines: dict[str, int | str] = {"GROUP": GROUP, "EPILOGUE": self.epilogue, "RUN": PROMPT_RUN}
+        defines: dict[str, int | str] = {"GROUP": GROUP, "EPILOGUE": self.epilogue, "RUN": _RUN}
         own: dict[str, int | str] = {
             "EPILOGUE": self.epilogue if fused else "Store",
-            "RUN": PROMPT_RUN if self.is_prompt else DECODE_RUN,
+            "RUN": _RUN if self.is_prompt else _RUN // 2,
             "TENSOR_CORES": self.switches.tensor_cores,
         }
         file = "hopper_linear" if self._on_hopper else "linear"
@@ -87,12 +88,12 @@ class Products:
             yield self._loaded(NORM).launch(m, _THREADS, a, self._normed, k)
             a = self._normed
         yield multiply(a, struct(self._result), struct(None, None))
-        blocks = ceil(m * n / PROMPT_RUN / _THREADS)
+        blocks = ceil(m * n / _RUN / _THREADS)
         yield passes[0].launch(blocks, _THREADS, self._result, m, n, struct(*fields))
 
 
 def kernels(switches: Switches) -> Iterator[Kernel]:
     yield SQUARES if switches.fused_epilogues else NORM
     for is_prompt in (True, False):
-        for epilogue in _HOPPER_COLUMNS:
+        for epilogue in _EPILOGUES:
             yield from Linear(switches, is_prompt, epilogue).kernels

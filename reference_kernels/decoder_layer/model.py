@@ -58,7 +58,9 @@ class Model:
         }
 
     def input(self) -> Array:
-        return _rounded(self._normal("input", self.rows, self.width))
+        """Its rows differ in size, so that the first norm has something to do."""
+        sizes = self.xp.exp2(self.xp.linspace(-1, 1, self.rows))[:, None]
+        return _rounded(self._normal("input", self.rows, self.width) * sizes)
 
     def weights(self, name: str) -> Array:
         outputs, inputs = self.weight_shapes[name]
@@ -123,4 +125,4 @@ class Model:
 
 
 def _rounded(values: Array) -> Array:
-    return values.astype("bfloat16").astype("float32")
+    return values.astype("float32", copy=False).astype("bfloat16").astype("float32")

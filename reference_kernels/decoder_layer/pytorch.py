@@ -58,6 +58,7 @@ def forward(
     )
     q, k = turned(q), turned(k)
     keys[:, :, places], values[:, :, places] = k, v
+    # PyTorch chooses the back end: on Hopper cuDNN's, which reads the cache at DRAM's rate.
     # The cache is full, so a decode step needs no mask.
     attended = functional.scaled_dot_product_attention(q, keys, values, is_causal=tokens > 1, enable_gqa=True)
     x = x + functional.linear(attended.transpose(1, 2).flatten(2), output)

@@ -7,9 +7,6 @@ from gpuprof.suite import Array, Gpu, Workload
 from reference_kernels.attention.workload import HEAD_SIZE
 from reference_kernels.decoder_layer.model import Model
 
-_LANES = 4  # that share a row of a fragment
-DECODE_RUN, PROMPT_RUN = 4, 8  # a narrow tile's warp has only 16 columns
-
 
 def prepare(
     gpu: Gpu, heads: int, hidden: int, tokens: int = 1, sequences: int = 1, cached: int = 0
@@ -17,9 +14,7 @@ def prepare(
     """Either a prompt of so many `tokens`, or one token for each of `sequences`, after those `cached`."""
     model = Model(gpu.xp, heads, hidden, sequences, tokens, cached + tokens)
     x = model.input().astype("bfloat16")
-    weights = {
-        name: _laid_out(model, name, DECODE_RUN if cached else PROMPT_RUN) for name in model.weight_shapes
-    }
+    weights = {name: _laid_out(model, name) for name in model.weight_shapes}
     parameters = sum(matrix.size for matrix in weights.values())
     pairs = sequences * (tokens * cached + tokens * (tokens + 1) // 2)
     return Workload(
@@ -36,16 +31,16 @@ def prepare(
     )
 
 
-def shuffled(weights: Array, run: int) -> Array:
-    """Orders the rows so that each lane's pairs of sums are `run` neighbouring columns of the result."""
-    by_lane = weights.reshape(-1, _LANES, run // 2, 2, weights.shape[1])
+def shuffled(weights: Array) -> Array:
+    """Orders each 32 rows so that a lane's four pairs of sums are 8 neighbouring columns of the result."""
+    by_lane = weights.reshape(-1, 4, 4, 2, weights.shape[1])
     return by_lane.transpose(0, 2, 1, 3, 4).reshape(weights.shape)
 
 
-def _laid_out(model: Model, name: str, run: int) -> Array:
+def _laid_out(model: Model, name: str) -> Array:
     weights = model.weights(name)
     if name in ("qkv", "gate_up"):
         weights *= model.gains(name)
     if name == "gate_up":  # so that a gate's value and its partner meet in one lane
         weights = weights.reshape(2, model.hidden, -1).transpose(1, 0, 2).reshape(weights.shape)
-    return shuffled(weights, run).astype("bfloat16", order="C")
+    return shuffled(weights).astype("bfloat16", order="C")

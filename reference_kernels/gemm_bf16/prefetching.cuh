@@ -7,7 +7,7 @@
 template <int ROWS>
 struct Chunks {
   static constexpr int ACROSS = BLOCK_K / CHUNK, DOWN = THREADS / ACROSS, COUNT = ROWS / DOWN;
-  static_assert(DOWN % 16 == 0 && ROWS % DOWN == 0, "a thread's rows must share their swizzle");
+  static_assert(DOWN % 8 == 0 && ROWS % DOWN == 0, "a thread's rows must share their swizzle");
 
   const int row = threadIdx.x / ACROSS, col = threadIdx.x % ACROSS * CHUNK, k;
   const bf16* matrix;

@@ -5,7 +5,7 @@ the product of the BF16 operands, and each problem shows one source of them:
 
 - square: E4M3 keeps 4 bits of each operand, whatever the scales. That error hides the other two.
 - long sums has operands that E4M3 holds exactly. What is left is the tensor cores' short accumulator.
-- outliers has channels 16,384 times larger than the rest. One scale leaves the rest among the subnormals.
+- outliers has five channels 16,384 times larger than the rest. One scale makes subnormals of the rest.
 
 Quantising is not timed. Weights are quantised once, and activations by the kernel that makes them.
 """
@@ -69,7 +69,10 @@ def _rung(name: str, rung: int, summary: str) -> list[Variant]:
         expected=lambda work: work.expected_from_fp8("block_scales" in ideas),
     )
     vendor = replace(step, name=f"cuBLAS {name}", bind=partial(_bind_cublas, ideas=ideas), kernels=())
-    return [step, replace(vendor, role="vendor", summary=ladder.CUBLAS.summary, problems=["square"])]
+    return [
+        step,
+        replace(vendor, role="vendor", summary=ladder.CUBLAS.summary, problems=["square", "long sums"]),
+    ]
 
 
 GEMM_FP8 = Family(
@@ -88,8 +91,8 @@ GEMM_FP8 = Family(
     ],
     summary="FP8 matrix multiplication on tensor cores, with BF16 results",
     checks=[
-        Problem("deep", {"m": 133, "n": 264, "k": 2320, "outlier_bits": 3}),
-        Problem("many tiles", {"m": 17001, "n": 40, "k": 144}),
+        Problem("deep", {"m": 133, "n": 264, "k": 2320, "outlier_bits": 3, "uneven": 1}),
+        Problem("many tiles", {"m": 17001, "n": 40, "k": 144, "uneven": 1}),
     ],
     tolerance=ladder.GEMM_BF16.tolerance,
     precision="tensor_bf16",

@@ -1,5 +1,5 @@
-// From promoted.cu: a scale for each 128 values in a row of A, and for each 128 x 128 of W, so that an outlier
-// costs only its own block any range. Promotion already multiplies each stage's sums, and now by these.
+// From promoted.cu: a scale for each 128 values in a row of A, and for each 128 x 128 of W, so that an
+// outlier costs only its own block any range. Promotion already multiplies each stage's sums, now by these.
 #include "../gemm_bf16/multicast.cuh"
 #include "../gemm_bf16/outbox.cuh"
 #include "promotion.cuh"
@@ -21,6 +21,7 @@ struct Scales {
     a = __ldg(a_from), w = __ldg(w_from);
   }
 
+  // Returns this stage's, and moves on to the next.
   DEVICE Factors operator()(bool is_last) {
     Factors factors;
 #pragma unroll

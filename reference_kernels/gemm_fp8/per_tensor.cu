@@ -11,7 +11,7 @@ extern "C" __global__ void __launch_bounds__(MULTIPLYING_WARPS * WARP + WARPGROU
   extern __shared__ __align__(1024) Stage stages[];
   __shared__ Ring<CLUSTER> ring;
   const ClusterOrder order(m, n);
-  const int steps = max(ceil_div(pairs, BLOCK_K), PANELS);  // one for each panel: beyond k, TMA supplies zeros
+  const int steps = max(ceil_div(pairs, BLOCK_K), PANELS);  // one for each panel: TMA pads k with zeros
   u32 turn = 0;
 
   ring.init();

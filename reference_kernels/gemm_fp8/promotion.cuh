@@ -18,7 +18,8 @@ struct PromotedTile : Fp8Tile {
   template <class NextFactors>
   DEVICE void multiply(Ring<CLUSTER>& ring, const Stage* stages, u32& turn, int steps,
                        NextFactors next_factors) {
-    const u64 first_a = wgmma_descriptor(stages[0].a[warp / 4 * 64]), first_w = wgmma_descriptor(stages[0].w[0]);
+    const u64 first_a = wgmma_descriptor(stages[0].a[warp / 4 * 64]);
+    const u64 first_w = wgmma_descriptor(stages[0].w[0]);
 #pragma unroll
     for (int i = 0; i < BLOCK_N / 2; ++i) sum[i / 4][i % 4] = 0.0f;
     ring.full[turn % STAGES].wait(turn / STAGES);

@@ -10,6 +10,7 @@ from reference_kernels import e4m3
 from reference_kernels.gemm_bf16 import ladder
 
 BLOCK = 128  # values along k that share a scale
+_OUTLIER_EVERY = 1021  # channels
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,20 @@ class Quantized:
         return e4m3.decode(xp, self.codes) * _spread(self.scales, self.block, self.codes.shape)
 
 
-def prepare(gpu: Gpu, m: int, n: int, k: int, outlier_bits: int = 0, exact: int = 0) -> Workload:
-    """With `outlier_bits`, A's first channels are larger by that power of two, and W's as much smaller.
+def prepare(
+    gpu: Gpu, m: int, n: int, k: int, outlier_bits: int = 0, exact: int = 0, uneven: int = 0
+) -> Workload:
+    """With `outlier_bits`, a few channels of A are larger by that power of two, and of W as much smaller.
 
-    With `exact`, the operands lose nothing in E4M3, so that the only error is that of the sums.
+    With `exact`, the operands lose nothing in E4M3, so that the only error is that of the sums. With
+    `uneven`, neighbouring blocks differ in size, so that a kernel which takes the wrong scale is wrong.
     """
     xp, work = gpu.xp, ladder.prepare(gpu, m, n, k)
     for matrix, bits in ((work.a, outlier_bits), (work.w, -outlier_bits)):
         values = matrix.astype("float32")
-        values[:, :BLOCK] *= 2.0**bits
+        values[:, ::_OUTLIER_EVERY] *= 2.0**bits
+        if uneven:
+            values *= 2 ** ((xp.arange(len(values))[:, None] // BLOCK + xp.arange(k) // BLOCK) % 3)
         matrix[...] = quantize(xp, values, values.shape).values(xp) if exact else values
 
     def operands(per_block: bool) -> tuple[Quantized, Quantized]:

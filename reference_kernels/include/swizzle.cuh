@@ -10,10 +10,6 @@ constexpr int PANEL = 64;  // BF16 elements in 128 bytes: once across the banks
 // to 1024 bytes, this is the layout that TMA and wgmma call the 128-byte swizzle.
 template <int COLS>
 DEVICE int swizzled(int row, int col) {
-  if constexpr (COLS == PANEL / 2) {  // two rows span the banks together
-    return swizzled<PANEL>(row / 2, row % 2 * COLS + col);
-  } else {
-    static_assert(COLS % PANEL == 0, "rows must span all the banks");
-    return row * COLS + (col ^ (row % 8 * CHUNK));
-  }
+  static_assert(COLS % PANEL == 0, "rows must span all the banks");
+  return row * COLS + (col ^ (row % 8 * CHUNK));
 }

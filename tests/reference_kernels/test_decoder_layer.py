@@ -58,13 +58,11 @@ def test_the_fp8_cache_costs_a_decode_step_accuracy_and_a_prompt_none():
     assert step.bytes - variant.bytes(step) == 2 * 2 * 301 * 128  # a byte of each key and value
 
 
-@pytest.mark.parametrize("run", [4, 8])
-def test_shuffled_weights_give_each_lane_neighbouring_columns(run):
-    columns = shuffled(np.arange(64)[:, None], run).ravel()
+def test_shuffled_weights_give_each_lane_neighbouring_columns():
+    columns = shuffled(np.arange(64)[:, None]).ravel()
     for lane in range(4):
-        held = columns.reshape(-1, 4, 2)[:, lane].reshape(-1, run)  # mma.sync's pairs, a run at a time
-        firsts = np.arange(lane * run, 64, 4 * run)
-        assert np.array_equal(held, firsts[:, None] + np.arange(run))
+        held = columns.reshape(-1, 4, 2)[:, lane]  # mma.sync's pair of each fragment
+        assert held.ravel().tolist() == [first + 8 * lane + i for first in (0, 32) for i in range(8)]
 
 
 def test_the_layer_has_the_parameters_of_llama_3_8b():

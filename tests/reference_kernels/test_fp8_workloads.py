@@ -10,7 +10,7 @@ from tests.reference_kernels.numpy_gpu import NumpyGpu, named, relative_error
 
 def errors(**sizes):
     """Of the operands' rounding alone: with a scale for each tensor, and for each block."""
-    work = GEMM_FP8.prepare(NumpyGpu(), m=40, n=136, k=1040, **sizes)
+    work = GEMM_FP8.prepare(NumpyGpu(), m=40, n=136, k=4096, **sizes)
     steps = (named(GEMM_FP8.variants, name) for name in ("per tensor", "per block"))
     return [relative_error(step.expected(work), work.expected()) for step in steps]
 
@@ -35,10 +35,10 @@ def test_on_normal_values_block_scales_gain_nothing():
     assert errors() == pytest.approx([0.0375, 0.0375], rel=0.05)
 
 
-def test_with_outliers_only_block_scales_keep_that_error():
+def test_with_outliers_block_scales_confine_the_loss_to_their_blocks():
     per_tensor, per_block = errors(outlier_bits=14)
     assert per_tensor > 0.1
-    assert per_block == pytest.approx(0.0375, rel=0.05)
+    assert per_block < per_tensor / 2
 
 
 def test_exact_operands_lose_nothing():
@@ -50,3 +50,8 @@ def test_each_step_has_a_vendor_of_its_own_numerics():
         role: [v.optimizations for v in GEMM_FP8.variants if v.role == role] for role in ("step", "vendor")
     }
     assert held["step"] == [[], *held["vendor"]]
+
+
+def test_the_checks_give_neighbouring_blocks_of_w_different_scales():
+    _, w = GEMM_FP8.prepare(NumpyGpu(), **named(GEMM_FP8.checks, "deep").sizes).operands(per_block=True)
+    assert all(np.diff(w.scales, axis=axis).astype(bool).mean() > 0.6 for axis in (0, 1))
