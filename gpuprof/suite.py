@@ -171,6 +171,7 @@ class Family:
     # The optimizations that change the arithmetic. A step is held against the vendors that list the same.
     numerics: Sequence[str] = ()
     default: bool = True  # else it runs only when it is named
+    counters: bool = True  # ncu takes about a second for each launch of each variant on each problem
 
     def __post_init__(self) -> None:
         problems = [problem.name for problem in self.problems]

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from gpuprof.capture import ncu
+from gpuprof.capture.suites import families_of
 from gpuprof.errors import GpuprofError
 from gpuprof.model import Run
 from gpuprof.model.flat import flat_launches, with_flat_launches
@@ -22,7 +23,7 @@ def with_counters(run: Run, suite: str, progress: Callable[[str], None]) -> Run:
     problems = [
         (family.name, problem.name, problem.sizes, names)
         for family in run.families
-        if family.timing == "kernel"
+        if family.timing == "kernel" and families_of(suite)[family.name].counters
         for problem in family.problems
         if (names := [v.name for v in problem.variants if v.status == "ok" and v.role != "sweep"])
     ]

@@ -35,6 +35,7 @@ def run(
     no_counters: Annotated[
         bool, typer.Option("--no-counters", help="Do not collect counters with ncu.")
     ] = False,
+    every: Annotated[bool, typer.Option("--all", help="Also those that run only when named.")] = False,
     list_only: Annotated[bool, typer.Option("--list", help="List the families and run nothing.")] = False,
     name: NameOption = None,
     store: StoreOption = None,
@@ -48,9 +49,9 @@ def run(
     if not list_only:
         require_gpu()  # first, as a user's suite may import CuPy
     source = str(suite.resolve()) if suite else _BUILT_IN_SUITE
+    chosen = select_families(source, families or (list(families_of(source)) if every or list_only else []))
     if list_only:
-        return _list(select_families(source, families or list(families_of(source))))
-    chosen = select_families(source, families or [])
+        return _list(chosen)
 
     check_name(name, store)
     default_name = suite.stem if suite else "-".join(families or ["suite"])

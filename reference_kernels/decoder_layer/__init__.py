@@ -102,4 +102,5 @@ DECODER_LAYER = Family(
         "FP8_cache": "precision",
     },
     numerics=["FP8_cache"],
+    counters=False,  # 180 launches, mostly of kernels that the other families profile
 )

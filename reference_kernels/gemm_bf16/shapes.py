@@ -81,4 +81,5 @@ GEMM_BF16_SHAPES = Family(
     shrink=("n",),
     causes={"Hopper_GEMM": "tensor_cores"},
     default=False,
+    counters=False,
 )

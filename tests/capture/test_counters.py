@@ -17,7 +17,7 @@ def timings():
 
 def test_denied_counters_leave_the_timings_and_a_remedy(timings, tmp_path, monkeypatch):
     stand_in_ncu.install(tmp_path, monkeypatch, log=DENIED, report=False)
-    run = with_counters(timings, "no_such_suite", print)
+    run = with_counters(timings, "reference_kernels", print)
     assert run.families == timings.families
     assert "no counters" in run.warnings[-1]
     assert "ERR_NVGPUCTRPERM" in run.warnings[-1]

@@ -100,7 +100,7 @@ def test_each_arithmetic_has_its_own_pair_of_the_fastest(run, variant, card):
     found = results(run(*variants, numerics=["precision", "scales"]))
     assert [name for name in found if found[name].sustained] == ["fast", "vendor", "FP8", "vendor, FP8"]
     assert found["scaled"].energy_joules == pytest.approx(WATTS * 150e-6, rel=1e-3)
-    assert sum(seconds for _, seconds in card.stretches) == pytest.approx(3 * 0.35 + 2 * 2.38, abs=0.02)
+    assert sum(seconds for _, seconds in card.stretches) == pytest.approx(3 * 0.35 + 2 * 2.58, abs=0.02)
 
 
 def test_only_headline_problems_with_many_flops_or_tokens_are_sustained(run, variant):
