@@ -14,7 +14,7 @@ from tests import corpus
 from tests.benchmarks.known_changes import leads
 from tests.changes import FIXES, PAIRS, advice_score, names_in
 from tests.data.changes.cases import SETS
-from tests.labelled import FIELD, field_pair, stalled_pairs
+from tests.labelled import FIELD, field_pair, left_out, stalled_pairs
 from tests.programs import NO_FIX, Pair, pairs_in
 from tests.recordings import DATA, recording
 
@@ -44,6 +44,7 @@ def fit_by_set() -> Iterator[Block]:
         Column("Median error of its gain", lambda score: score.error, Unit.FACTOR),
     )
     yield splits_when_tuned_on()
+    yield partial_pages_when_left_out()
     errors = [
         off_by(report["step"]["untraced_ns"] / (1000 * measured_us))
         for pair in programs
@@ -65,6 +66,18 @@ def splits_when_tuned_on() -> Paragraph:
         f"{of_faces} in their {len(faces)} faces of two, and {of_chains} in {len(chains)} other "
         "spans of two. With the slow kernel's time doubled by memory stalls alone, the leading cause takes "
         f"most of the added time in {absorbed} pairs."
+    )
+
+
+def partial_pages_when_left_out() -> Paragraph:
+    details, default = (
+        f"right in {counted([p.verdict == 'right' for p in pairs])} and wrong in "
+        f"{sum(p.verdict == 'wrong' for p in pairs)}"
+        for pairs in map(left_out, ("details", "default"))
+    )
+    return Paragraph(
+        f"With each kernel left out of the examples for the likeliest cause, details pages are {details}, "
+        f"and default sections are {default}."
     )
 
 

@@ -193,6 +193,20 @@ def cubes(frozen):
 
 
 @cache
+def edges():
+    """The single changes in the cubes that are no pair already. Never the frozen third."""
+    found = (
+        Pair(cube.kernel, (cause,), "", (name, cube.corners[f"{bits[:bit]}1{bits[bit + 1 :]}"]), "raw")
+        for cube in cubes(False)
+        for bits, name in cube.corners.items()
+        for bit, cause in enumerate(cube.causes)
+        if bits[bit] == "0"
+    )
+    known = {pair.name for pair in recorded_pairs(False)}
+    return [edge for edge in found if edge.name not in known and edge.is_as_labelled]
+
+
+@cache
 def chains():
     """Never the frozen third."""
     return [

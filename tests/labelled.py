@@ -5,17 +5,20 @@ Causes are model-labelled, or declared by the reference suite. Any of a pair's `
 
 import json
 import math
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import groupby
+from unittest.mock import patch
 
 from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.overview import analyze
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
+from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY
 from gpuprof.analysis.performance.likeliest.guess import signs_in
-from gpuprof.analysis.performance.likeliest.model import fit
+from gpuprof.analysis.performance.likeliest.model import Example, Model, shipped_examples
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
+from gpuprof.causes import Cause
 from gpuprof.store.samples import suite_recording
 from tests import corpus
 from tests.changes import CUBES, PAIRS, kernels, versions
@@ -34,6 +37,7 @@ class Labelled:
     causes: tuple[str, ...]
     before: list
     after: list
+    details: tuple = ()  # both sides, where a details page was recorded too
 
     @property
     def speedup(self):
@@ -47,12 +51,17 @@ class Labelled:
 
     @cached_property
     def signs(self):
-        return signs_in(Change(*(Facts(list(map(raw_page, side))) for side in (self.before, self.after))))
+        """As a details page shows them where it does, since its figures are not quite the raw page's."""
+        raw = signs_in(Change(*(Facts(list(map(raw_page, side))) for side in (self.before, self.after))))
+        return raw | signs_in(Change(*map(Facts, self.details))) if self.details else raw
 
 
 def field_pair(case, page="raw"):
-    sides = (kernels(f"field/{case}_{side}.{page}.csv") for side in ("before", "after"))
-    return Labelled("field", f"field {case}", f"field {case}", tuple(FIELD[case]["causes"]), *sides)
+    sides, details = (
+        tuple(kernels(f"field/{case}_{side}.{each}.csv") for side in ("before", "after"))
+        for each in (page, "details")
+    )
+    return Labelled("field", f"field {case}", f"field {case}", tuple(FIELD[case]["causes"]), *sides, details)
 
 
 @cache
@@ -68,10 +77,12 @@ def labelled():
 @cache
 def corpus_pairs(page="raw"):
     """Never the frozen third."""
-    return [
-        Labelled("corpus", pair.kernel, pair.name, pair.causes, *map(kernels_of, pair.runs()))
-        for pair in corpus.pairs(False, page)
-    ]
+    return [_of_the_corpus(pair) for pair in corpus.pairs(False, page)]
+
+
+def _of_the_corpus(pair):
+    sides, details = (tuple(map(kernels_of, pair.runs(page))) for page in (pair.page, "details"))
+    return Labelled("corpus", pair.kernel, pair.name, pair.causes, *sides, details)
 
 
 def _edges_of_cubes():
@@ -134,7 +145,23 @@ def stalled_pairs():
     return found
 
 
-def chances():
-    """What the model of partial evidence learns. All the pairs of one kernel and one cause count as one."""
-    alike = Counter((pair.kernel, pair.causes[0]) for pair in labelled())
-    return fit((pair.causes[0], pair.signs, 1 / alike[pair.kernel, pair.causes[0]]) for pair in labelled())
+def examples():
+    """What the model of partial evidence learns from."""
+    edges = (_of_the_corpus(edge) for edge in corpus.edges())
+    return [
+        Example(pair.kernel, Cause(pair.causes[0]), pair.signs)
+        for pair in (*labelled(), *edges)
+        if pair.causes[0] in DECIDED_BY and pair.speedup > CLEAR_GAIN
+    ]
+
+
+@cache
+def left_out(page):
+    """The corpus's pairs, each compared with no example of its own kernel. Never the frozen third."""
+    known, pairs = shipped_examples(), [replace(pair) for pair in corpus.pairs(False, page)]
+    for kernel, own in groupby(pairs, key=lambda pair: pair.kernel):
+        model = Model([each for each in known if each.kernel != kernel])
+        with patch("gpuprof.analysis.performance.inference.fitted", return_value=model):
+            for pair in own:
+                assert pair.comparison  # which it keeps
+    return pairs

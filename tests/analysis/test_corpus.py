@@ -13,6 +13,7 @@ from gpuprof.analysis.performance.inference import infer
 from gpuprof.analysis.performance.mechanisms.layout import only_copies
 from tests import corpus
 from tests.changes import only
+from tests.labelled import left_out
 
 PAIRS = {pair.name: pair for pair in corpus.pairs(False)}
 CUBES = {cube.kernel.partition(".")[2]: cube for cube in corpus.cubes(False)}
@@ -31,9 +32,16 @@ def test_the_leading_cause(page, least_right, most_wrong):
     assert verdicts.count("wrong") <= most_wrong
 
 
+@pytest.mark.parametrize(("page", "least_right", "most_wrong"), [("details", 111, 25), ("default", 79, 20)])
+def test_the_leading_cause_of_a_kernel_that_the_model_has_no_example_of(page, least_right, most_wrong):
+    verdicts = [pair.verdict for pair in left_out(page)]
+    assert verdicts.count("right") >= least_right
+    assert verdicts.count("wrong") <= most_wrong
+
+
 @pytest.mark.parametrize(("confidence", "least_right"), [("high", 0.97), ("medium", 0.8), ("low", 0.5)])
 def test_confidence_is_an_error_rate(confidence, least_right):
-    pairs = (pair for page in corpus.PAGES for pair in corpus.pairs(False, page))
+    pairs = (*PAIRS.values(), *left_out("details"), *left_out("default"))
     said = [pair.verdict for pair in pairs if pair.leading and pair.leading["confidence"] == confidence]
     assert said.count("right") >= least_right * len(said) > 30
 

@@ -1,6 +1,7 @@
 """Answers from a details page or ncu's default sections, and what is left unexplained with every counter."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -8,11 +9,13 @@ import gpuprof
 from gpuprof.analysis.performance.diagnosis import diagnose
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
-from gpuprof.analysis.performance.likeliest.expectations import EXCLUDED_BY, EXPECTATIONS, NEEDS
-from gpuprof.analysis.performance.likeliest.model import fitted
+from gpuprof.analysis.performance.likeliest.candidates import EXCLUDED_BY, NEEDS
+from gpuprof.analysis.performance.likeliest.model import shipped_examples
 from gpuprof.analysis.performance.likeliest.signs import SIGNS
+from gpuprof.analysis.performance.mechanisms.mechanism import Change
+from tests import corpus
 from tests.changes import only
-from tests.labelled import FIELD, chances, field_pair, labelled, leading, stalled_pairs
+from tests.labelled import FIELD, examples, field_pair, labelled, leading, stalled_pairs
 from tests.listings import LOSSES, recorded_kernel
 from tests.recordings import DATA, recording
 
@@ -23,15 +26,27 @@ def compared(case, page, order=1):
 
 
 def test_the_shipped_model_is_the_one_that_the_recordings_give():
-    assert fitted() == chances(), "run python -m tests.benchmarks.likeliest_causes"
+    assert shipped_examples() == examples(), "run python -m tests.benchmarks.likeliest_causes"
 
 
-def test_expectations_name_only_signs_that_exist():
-    named = {sign for expected in EXPECTATIONS.values() for sign in (*expected.there, *expected.absent)}
-    named |= {sign for groups in NEEDS.values() for group in groups for sign in group} | {
-        *EXCLUDED_BY.values()
-    }
-    assert named <= SIGNS.keys()
+def test_no_example_is_of_a_frozen_kernel():
+    of_the_corpus = {each.kernel for each in shipped_examples() if "." in each.kernel}
+    assert of_the_corpus <= {each.kernel for each in (*corpus.pairs(False), *corpus.cubes(False))}
+
+
+def test_causes_need_only_signs_that_exist():
+    needed = {sign for groups in NEEDS.values() for group in groups for sign in group}
+    assert needed | {*EXCLUDED_BY.values()} <= SIGNS.keys()
+
+
+@pytest.mark.parametrize(
+    ("fall", "there"), [(0.5, 0), (1, 0), (1.1, 0.3), (1.2, 0.5), (1.44, 1), (math.inf, 1)]
+)
+def test_a_sign_is_half_there_at_its_threshold_and_absent_where_nothing_changed(fall, there):
+    """Derived: a recorded kernel, with this many times its instructions."""
+    (kernel,) = field_pair("21").before
+    after = replace(kernel, metrics={**kernel.metrics, "instructions": kernel["instructions"] / fall})
+    assert SIGNS["fewer instructions"].seen_in(Change(Facts([kernel]), Facts([after]))) == there
 
 
 @pytest.mark.parametrize("case", FIELD)
@@ -51,7 +66,7 @@ def test_nothing_is_guessed_where_the_time_stayed(case, page):
 def test_a_guess_is_marked_with_its_rivals_and_the_metrics_that_decide(gpuprof_cli):
     found = compared("21", "basic")
     (cause,) = found["causes"]
-    assert (cause["cause"], cause["counted"], cause["rivals"][0]) == ("cheaper_math", 1, "divergence")
+    assert (cause["cause"], cause["counted"], cause["rivals"][0]) == ("cheaper_math", 1, "precision")
     assert cause["factor_interval"] == pytest.approx([1, found["speedup"]])
     assert "smsp__inst_executed.sum" in cause["deciding_metrics"]
     files = (DATA / f"field/21_{side}.basic.csv.gz" for side in ("before", "after"))

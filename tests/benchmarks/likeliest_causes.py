@@ -1,9 +1,22 @@
-"""Fits the model for partial evidence again: python -m tests.benchmarks.likeliest_causes"""
+"""Writes the examples of the model for partial evidence again, and scores it on kernels left out whole.
+
+python -m tests.benchmarks.likeliest_causes
+"""
+
+from collections import Counter
 
 import pandas as pd
 
-from gpuprof.analysis.performance.likeliest.model import CHANCES_FILE
-from tests.labelled import chances
+from gpuprof.analysis.performance.likeliest.model import EXAMPLES_FILE
+from gpuprof.analysis.performance.likeliest.signs import SIGNS
+from tests.labelled import examples, left_out
 
 if __name__ == "__main__":
-    pd.DataFrame(chances()).to_csv(CHANCES_FILE, index_label="sign", float_format="%.2f")
+    rows = [{"kernel": each.kernel, "cause": each.cause, **each.seen} for each in examples()]
+    pd.DataFrame(rows, columns=["kernel", "cause", *SIGNS]).to_csv(
+        EXAMPLES_FILE, index=False, float_format="%g"
+    )
+    for page in ("details", "default"):
+        pairs = left_out(page)
+        print(page, sorted(Counter(pair.verdict for pair in pairs).items()))
+        print(" ", sorted(Counter((p.leading["confidence"], p.verdict) for p in pairs if p.leading).items()))

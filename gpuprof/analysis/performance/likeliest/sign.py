@@ -1,15 +1,17 @@
 """One thing that a profile can show of a change, and the ways to declare one."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance.facts import NAN, Facts, first_known, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.analysis.performance.quantities import Quantity
-from gpuprof.analysis.performance.thresholds import LEADING_STALL, SLIGHT
+from gpuprof.analysis.performance.thresholds import CLEAR, LEADING_STALL, SLIGHT, STRONG
 
+Seen = Mapping[str, float]  # how clearly each known sign is there, from 0 to 1
+THERE = 0.5  # at the very end of its range
 BUSY, IDLE = 0.7, 0.1  # of a unit's peak
 _FLOOR = 0.03  # of the shorter time: a unit that is less busy than this shows mostly other traffic
 
@@ -24,9 +26,22 @@ class Sign:
     most: float
     words: Callable[[Change], Evidence]
 
-    def seen_in(self, change: Change) -> bool | None:
+    def seen_in(self, change: Change) -> float | None:
         value = self.measure(change)
-        return None if math.isnan(value) else self.least <= value <= self.most
+        if math.isnan(value):
+            return None
+        if self.least == self.most:
+            return float(value == self.least)
+        return round(min(_beyond(value, self.least), _beyond(ratio(1, value), ratio(1, self.most))), 1)
+
+
+def _beyond(value: float, threshold: float) -> float:
+    """A near miss is nearly as telling as a near hit, so the step from 0 to 1 is a ramp. It is narrow enough
+    for a ratio of one, where nothing changed, to be wholly on its side."""
+    if not (0 < value < math.inf and 0 < threshold < math.inf and threshold != 1):
+        return float(value >= threshold)
+    width = 2 * min(abs(math.log(threshold)), math.log(STRONG))
+    return min(max(THERE + math.log(value / threshold) / width, 0), 1)
 
 
 def fall(quantity: Quantity, change: Change) -> float:
@@ -49,6 +64,24 @@ def rises(quantity: Quantity, factor: float) -> Sign:
 
 def stays(quantity: Quantity, within: float = SLIGHT) -> Sign:
     return moves(quantity, 1 / within, within)
+
+
+def outruns(one: Quantity, other: Quantity, factor: float, words: str) -> Sign:
+    """One fell by this factor more than the other."""
+    return Sign(
+        one.label,
+        lambda c: ratio(fall(one, c), fall(other, c)),
+        factor,
+        math.inf,
+        lambda c: Evidence(words, c.moved(one)),
+    )
+
+
+def keeps_pace(busy_time: Quantity) -> Sign:
+    """It fell about as much as the time did, so its unit is as busy as it was."""
+    return replace(
+        moves(busy_time, 1 / CLEAR), measure=lambda c: fall(busy_time, c) / c.drop(lambda k: k.time_ns)
+    )
 
 
 def slower(

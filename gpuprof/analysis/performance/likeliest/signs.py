@@ -1,9 +1,8 @@
-"""What even a short profile shows of a change. Each sign is there, or not, or unknown."""
+"""What even a short profile shows of a change. Each sign is more or less clearly there, or unknown."""
 
-import math
 from dataclasses import replace
 
-from gpuprof.analysis.evidence import Evidence, Unit
+from gpuprof.analysis.evidence import Unit
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import NAN, Facts, first_known, ratio
 from gpuprof.analysis.performance.likeliest.sign import (
@@ -11,8 +10,9 @@ from gpuprof.analysis.performance.likeliest.sign import (
     IDLE,
     Sign,
     busy,
-    fall,
+    keeps_pace,
     moves,
+    outruns,
     pipe_goes,
     rises,
     slower,
@@ -20,10 +20,12 @@ from gpuprof.analysis.performance.likeliest.sign import (
     stays,
     together,
 )
+from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRONG
 
 _FAR = 4  # times
+_FEW_WARPS = 0.3  # of those that an SM can hold
 
 
 def _busy_time(label: str, unit: str) -> Quantity:
@@ -54,6 +56,15 @@ def _busiest(kernel: Facts) -> float:
     return max(known) if len(known) > 1 else NAN
 
 
+def _block_starts(kernel: Facts) -> float:
+    return min(kernel.block_start_load, 1)
+
+
+def _loads_beside_l1(kernel: Facts) -> float:
+    """A details page counts loads of constants in that pipe, and they do not pass through L1."""
+    return kernel.busy("load_store") - kernel.busy("l1")
+
+
 def _fewer_misses(hit_rate: Quantity) -> Sign:
     return replace(moves(hit_rate, CLEAR), measure=lambda c: c.drop(lambda k: 1 - min(hit_rate(k), 1)))
 
@@ -67,12 +78,14 @@ SIGNS = {
     "far less L1": moves(_L1, _FAR),
     "less SM": moves(_SM, SLIGHT),
     "far less SM": moves(_SM, _FAR),
-    "fewer replays": Sign(
-        _L1.label,
-        lambda c: fall(_L1, c) / fall(_SM, c),
-        2,
-        math.inf,
-        lambda c: Evidence("L1's busy time {}, far more than the SMs'", c.moved(_L1)),
+    "more L1": rises(_L1, CLEAR),
+    "more SM": rises(_SM, CLEAR),
+    "DRAM keeps pace": keeps_pace(_DRAM),
+    "L1 keeps pace": keeps_pace(_L1),
+    "SM keeps pace": keeps_pace(_SM),
+    "fewer replays": outruns(_L1, _SM, 2, "L1's busy time {}, far more than the SMs'"),
+    "a slow pipe goes": outruns(
+        _SM, q.INSTRUCTIONS, CLEAR, "the SMs' busy time {}, more than their instructions"
     ),
     "more L2 hits": _fewer_misses(q.L2_HIT_RATE),
     "more L1 hits": _fewer_misses(q.L1_HIT_RATE),
@@ -86,6 +99,10 @@ SIGNS = {
     "L2 busy": busy("L2", "l2"),
     "L1 busy": busy("L1", "l1"),
     "SM busy": busy("a unit of the SMs", "sm"),
+    "computes": slower("keeps the SMs {} as busy as L1", Unit.FACTOR, lambda k: ratio(_SM(k), _L1(k)), 2),
+    "loads beside L1": slower(
+        "keeps its memory pipes {} busy beside L1", Unit.SHARE, _loads_beside_l1, 2 * IDLE
+    ),
     "nothing busy": slower("keeps no unit over {} busy", Unit.SHARE, _busiest, 0, BUSY / STRONG),
     "all idle": slower("keeps no unit over {} busy", Unit.SHARE, _busiest, 0, IDLE / 2),
     "fewer launches": moves(q.LAUNCHES, SLIGHT),
@@ -95,7 +112,6 @@ SIGNS = {
     "more registers": rises(q.REGISTERS, CLEAR),
     "same registers": stays(q.REGISTERS, 1),
     "fewer registers": moves(q.REGISTERS, SLIGHT),
-    "at the register limit": slower("has {} registers a thread", Unit.WHOLE, q.REGISTERS, 255),
     "same grid": stays(q.BLOCKS, 1),
     "idle SMs": slower("has SMs at work for {} of the time", Unit.SHARE, q.SMS_AT_WORK, 0, BUSY),
     "same shared memory": stays(q.SHARED_BYTES, 1),
@@ -107,6 +123,8 @@ SIGNS = {
     "more room": rises(_ROOM, CLEAR),
     "more warps": rises(q.ACHIEVED_OCCUPANCY, STRONG),
     "more SMs at work": rises(q.SMS_AT_WORK, CLEAR),
+    "few warps": slower("has an occupancy of {}", Unit.SHARE, q.ACHIEVED_OCCUPANCY, 0, _FEW_WARPS),
+    "short blocks": slower("starts blocks at {} of the highest rate", Unit.SHARE, _block_starts, LIMITING),
     "small grid": slower("has blocks for {} waves", Unit.NUMBER, _WAVES, 0, 0.5),
     "fewer instructions": moves(q.INSTRUCTIONS, CLEAR),
     "far fewer instructions": moves(q.INSTRUCTIONS, _FAR),
