@@ -16,7 +16,7 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
 )
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import MEMORY_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING, STRADDLING
+from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING, STRADDLING, STRONG
 from gpuprof.analysis.resources.traffic import SECTORS_PER_LINE
 from gpuprof.causes import Cause
 
@@ -77,6 +77,9 @@ class Coalescing(Mechanism):
         is_doubtful = change.replaces_its_loads or math.isnan(change.fall(q.GLOBAL_REQUESTS))
         if is_doubtful and not change.worse.sector_excess > STRADDLING:
             return None
+        # A details page has no requests to show wider accesses, which waste fewer sectors too.
+        if math.isnan(change.fall(q.GLOBAL_REQUESTS)) and _may_have_widened(change):
+            return None
         # Narrower elements leave more of each sector unused, though no more sectors are touched.
         gain = min(gain, change.fall(lambda k: k.touched_bytes))
         if not gain > CLEAR or change.widens_by_aligning:
@@ -89,6 +92,12 @@ class Coalescing(Mechanism):
             return None
         evidence = Evidence("Sectors for each global request {}.", change.moved(_SECTORS_PER_REQUEST))
         return Claim(self, evidence, cut(gain, *_TERMS), confidence="medium")
+
+
+def _may_have_widened(change: Change) -> bool:
+    """There are fewer accesses, and L1 had served most of the repeats."""
+    fewer = change.fall(lambda k: k.pipe_cycles("load_store"))
+    return fewer > STRONG and not change.fall(lambda k: k.busy("l2") * k.time_ns) > STRONG
 
 
 def _advise_by_load(kernel: Facts) -> Remedy | None:
