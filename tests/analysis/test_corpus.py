@@ -48,7 +48,7 @@ def test_confidence_is_an_error_rate(confidence, least_right):
 
 @pytest.mark.parametrize(
     ("page", "first", "top_three", "error"),
-    [("raw", 89, 110, 1.25), ("details", 49, 61, 1.5), ("default", 38, 40, 1.65)],
+    [("raw", 91, 113, 1.25), ("details", 50, 62, 1.5), ("default", 39, 41, 1.65)],
 )
 def test_advice_foresees_the_fix(page, first, top_three, error):
     fixes = [pair for pair in corpus.pairs(False, page) if pair.has_a_fix]
@@ -93,6 +93,23 @@ def test_changes_that_look_like_others(kernel, version, cause, not_a_cause):
 def test_only_a_debug_build_is_told_to_drop_the_flag(page):
     told = [p for p in corpus.pairs(False, page) if any(a["cause"] == "debug_build" for a in p.advice)]
     assert [pair.versions[0] for pair in told] == ["debug=True"] * 2
+
+
+def test_a_details_page_does_not_take_wider_accesses_for_coalescing():
+    pair = replace(named("depthwise_conv", "width=126"), page="details")
+    assert "coalescing" not in [each["cause"] for each in pair.comparison["causes"]]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "version", "cause"),
+    [("neighbour_mean", "pitch=65", "alignment"), ("pool_histories", "in_pieces=False", "load_balance")],
+)
+def test_the_first_advice(kernel, version, cause):
+    assert named(kernel, version).advice[0]["cause"] == cause
+
+
+def test_a_stencil_is_not_told_to_align_its_rows():
+    assert "alignment" not in [each["cause"] for each in named("filter_7x7", "tiled=False").advice]
 
 
 def test_a_gather_is_not_told_to_tile():

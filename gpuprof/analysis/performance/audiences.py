@@ -23,6 +23,7 @@ _FROM_OUTSIDE = {
     Cause.CACHE_LOCALITY: "Sort or group the indices or the calls, so that neighbours read the same data.",
     Cause.ATOMICS: "Sort or group the indices first, so that fewer updates meet at one address.",
     Cause.GRID_SIZE: "Give each call more work: a larger batch, or several calls in one batched call.",
+    Cause.LOAD_BALANCE: "Split the longest rows or segments into pieces, and combine those in a second call.",
     Cause.LAUNCH_OVERHEAD: "Make fewer calls, each with more work, or replay them as a CUDA graph.",
 }
 _IN_TRITON = {

@@ -1,12 +1,13 @@
 """A size, stride or pointer that keeps a kernel or a library off its fast path."""
 
-from gpuprof.analysis.evidence import Evidence
+from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, together
 from gpuprof.analysis.performance.mechanisms.vectorization import Vectorization, cuts_of_widening
 from gpuprof.analysis.performance.terms import CLAIMABLE_TERMS, MEMORY_TERMS, WORK_TERMS, Term
-from gpuprof.analysis.performance.thresholds import SLIGHT, steady
+from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRADDLING, steady
+from gpuprof.analysis.resources.traffic import LINE_BYTES
 from gpuprof.causes import Cause
 from gpuprof.libraries.kernels import kind_of
 
@@ -25,7 +26,7 @@ class Alignment(Mechanism):
 
     def advise(self, kernel: Facts) -> Remedy | None:
         if not _is_fallback(kernel):
-            return None
+            return _advise_aligned_rows(kernel)
         return Remedy(
             cut(_LIBRARY_GAIN, *_ALL_BUT_THE_ROOFS) | cut(kernel.architecture.wgmma_gain or 1, Term.TENSOR),
             Evidence(
@@ -59,6 +60,23 @@ class Alignment(Mechanism):
             "Global sectors {}: one too many for each request.", change.moved(q.SECTOR_EXCESS)
         )
         return Claim(self, evidence, cut(gain, *MEMORY_TERMS), confidence="low")
+
+
+def _advise_aligned_rows(kernel: Facts) -> Remedy | None:
+    """Windows that overlap straddle sectors too, wherever their rows begin."""
+    is_narrow = kernel.bytes_per_request < CLEAR * LINE_BYTES  # a wide access is aligned
+    if not (SLIGHT < kernel.sector_excess < STRADDLING and is_narrow) or kernel.repeats_global_loads:
+        return None
+    wider = Vectorization().advise(kernel)
+    return Remedy(
+        together(cut(kernel.sector_excess, Term.L1, Term.L2), wider.cuts if wider else {}),
+        Evidence(
+            "Narrow global accesses touch {} the sectors that they need, as when rows begin within a sector.",
+            Amount(q.SECTOR_EXCESS.label, kernel.sector_excess, Unit.FACTOR),
+        ),
+        "Pad the rows, so that each begins at a multiple of 32 bytes and can be read 16 bytes at a time.",
+        "low",
+    )
 
 
 def _is_fallback(kernel: Facts) -> bool:

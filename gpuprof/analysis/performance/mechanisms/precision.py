@@ -120,7 +120,8 @@ def _advise_narrower_data(kernel: Facts) -> Remedy | None:
     if kernel.flops == 0 and steady(ratio(kernel.loaded_bytes, kernel.stored_bytes), SLIGHT):
         return None  # a copy does not choose its types
     unit = "l2" if kernel.sector_excess < CLEAR and kernel.busy("dram") < LIMITING else "dram"
-    if is_narrow or not kernel.busy(unit) > LIMITING or kernel.bytes_per_request < LINE_BYTES:
+    # Ragged rows leave a warp's floats a little short of a line. Halves are half of one.
+    if is_narrow or not kernel.busy(unit) > LIMITING or kernel.bytes_per_request < LINE_BYTES / STRONG:
         return None
     load = Amount(f"{unit.upper()} load", kernel.busy(unit), Unit.SHARE)
     evidence = Evidence("{} is {} busy, and narrower data would be fewer bytes.", unit.upper(), load)
