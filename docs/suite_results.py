@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from docs.layer_results import layer_agreement
 from gpuprof import units
 from gpuprof.analysis.evidence import Unit
 from gpuprof.analysis.overview import Analysis
@@ -15,12 +16,18 @@ from gpuprof.report.sections.roofline import roof_table
 from gpuprof.report.sections.suite import VENDOR_COLUMNS, Standing, summary
 from gpuprof.report.sections.vendors import vendor_name
 from gpuprof.report.tables import Cell, Column, TableBlock, table
+from tests.benchmarks.suite_targets import targets
 
 # Steps that have a counterpart of their own: a family, a step and a vendor.
 COUNTERPARTS = [
     ("attention", "async loads", "FlashAttention"),
-    ("decode_attention", "split cache", "device copy"),
+    ("attention", "lazy warps", "FlashAttention"),
+    ("attention", "ping-pong", "cuDNN"),
 ]
+_EARLIER = (
+    "Async loads is the FlashAttention-2 design, and lazy warps the last step without Hopper's instructions. "
+    "Ping-pong is the last without lazy rescaling."
+)
 
 
 def results_page(analysis: Analysis) -> Iterator[Block]:
@@ -32,12 +39,23 @@ def results_page(analysis: Analysis) -> Iterator[Block]:
         "roofs, bounds and inferred factors are from ncu's counters."
     )
     yield from summary(analysis)
-    yield Paragraph("Two earlier steps have a counterpart: the FlashAttention-2 design, and BF16 decoding.")
-    yield counterpart_table(analysis.families)
-    yield Chapter("Inferred against measured", [Paragraph(agreement_sentence(analysis.families))])
+    yield Chapter("Targets", [target_table(analysis)])
+    yield Chapter("Earlier steps of attention", [Paragraph(_EARLIER), counterpart_table(analysis.families)])
+    agreements = Paragraph(agreement_sentence(analysis.families)), *layer_agreement(analysis.families)
+    yield Chapter("Inferred against measured", list(agreements))
     yield Chapter("Measured ceilings", [roof_table([(None, ceiling) for ceiling in analysis.ceilings])])
     yield from family_chapters(analysis)
     yield launch_cost_chapter(analysis.launch_costs, analysis.run)
+
+
+def target_table(analysis: Analysis) -> TableBlock:
+    return table(
+        list(targets(analysis.run)),
+        Column("Ratio within this run", lambda target: target.what),
+        Column("Measured", lambda target: target.ratio, Unit.FACTOR),
+        Column("At least", lambda target: target.floor, Unit.FACTOR),
+        Column("Aim", lambda target: target.aim, Unit.FACTOR),
+    )
 
 
 def counterpart_table(families: tuple[FamilyAnalysis, ...]) -> TableBlock:
@@ -47,11 +65,11 @@ def counterpart_table(families: tuple[FamilyAnalysis, ...]) -> TableBlock:
         for found in families
         for variant in found.variants
         for versus in variant.vs_vendors
+        if found.on_headline_problem
         if (found.name, variant.name, versus.vendor) == (family, step, vendor)
     ]
     return table(
         rows,
-        Column("Family", lambda row: row[0].name),
         Column("Problem", lambda row: row[0].problem.name),
         Column("Step", lambda row: row[1]),
         Column("Vendor", lambda row: vendor_name(row[2])),

@@ -19,10 +19,9 @@ from gpuprof.analysis.performance.likeliest.guess import signs_in
 from gpuprof.analysis.performance.likeliest.model import Example, Model, shipped_examples
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.causes import Cause
-from gpuprof.store.samples import suite_recording
 from tests import corpus
 from tests.changes import CUBES, PAIRS, kernels, versions
-from tests.recordings import DATA
+from tests.recordings import DATA, h200_suite
 
 FIELD = {case["case"]: case for case in json.loads((DATA / "field/cases.json").read_text())}
 CLEAR_GAIN = 1.1
@@ -97,7 +96,7 @@ def _edges_of_cubes():
 
 
 def _steps_of_the_suite():
-    for family in analyze(suite_recording()).families:
+    for family in analyze(h200_suite()).families:
         for step in (step for step in family.steps if step.inferred is not None):
             sides = (
                 [replace(kernel, variant=None) for kernel in family.variant(name).kernels]

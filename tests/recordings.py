@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gpuprof.ingest import read_profile
 from gpuprof.model.flat import flat_launches
+from gpuprof.store.folder import read_run
 
 DATA = Path(__file__).parent / "data"
 
@@ -13,6 +14,11 @@ DATA = Path(__file__).parent / "data"
 def recording(name):
     """The run in a file such as "pairs/02_before.raw.csv", which is kept compressed."""
     return read_profile([DATA / f"{name}.gz"])
+
+
+def h200_suite():
+    """An earlier reference suite, which the kernel model is tuned on."""
+    return read_run(DATA / "suites/h200_suite")
 
 
 def launches_of(run):

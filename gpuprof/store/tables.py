@@ -18,7 +18,8 @@ from gpuprof.model.table import POOL, from_numpy, to_numpy
 _ROWS_PER_GROUP = 1 << 18
 _SENTENCES_PER_GROUP = 4000  # the writer spells out a whole group's
 _RISING = ("start_ns", "correlation", "launch", "id")  # whose differences are small
-_SELDOM_REPEATED = (*_RISING, "duration_ns", "text")
+# Each group would repeat the whole dictionary of these.
+_SELDOM_REPEATED = (*_RISING, "duration_ns", "text", "sass")
 _LARGEST_DICTIONARY = 1 << 28  # past it, each of a million launches would spell out its kernel's name
 _TEXTS = (pa.string(), pa.large_string())
 

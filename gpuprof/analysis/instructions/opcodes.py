@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gpuprof.analysis.instructions.kinds import Kind
-from gpuprof.analysis.instructions.listing import Op, executed, listing_of
+from gpuprof.analysis.instructions.listing import Op, executed
+from gpuprof.analysis.instructions.sass import Sass, parse
 from gpuprof.analysis.kernels import MeasuredKernel
 
 Sign = Literal[
@@ -56,9 +57,15 @@ class OpcodeFacts:
         return sum(self.by_kind.get(kind, 0) for kind in kinds) / self.total
 
 
-def opcode_facts(kernel: MeasuredKernel) -> OpcodeFacts | None:
-    """None where the profile does not count each instruction's executions."""
-    return facts_of(listing_of(kernel))
+def is_unoptimized(kernel: MeasuredKernel) -> bool | None:
+    """None where the profile does not count each instruction's executions.
+
+    Every diagnosis asks this, so it reads two columns and builds no listing.
+    """
+    columns = map(kernel.instructions.values, ("sass", "executions")) if kernel.instructions else ()
+    ran = [(text, count) for text, count in zip(*columns, strict=True) if text and count]
+    idle = sum(count for text, count in ran if "MOV" in text and _is_idle_move(parse(text)))
+    return idle >= _LEAST_IDLE_MOVES * sum(count for _, count in ran) if ran else None
 
 
 def facts_of(ops: Iterable[Op]) -> OpcodeFacts | None:
@@ -66,7 +73,7 @@ def facts_of(ops: Iterable[Op]) -> OpcodeFacts | None:
     if not ran:
         return None
     total = executed(ran)
-    idle = executed(filter(_is_idle_move, ran)) / total
+    idle = executed(op for op in ran if _is_idle_move(op.sass)) / total
     signs: dict[Sign, float] = {"debug_build": idle} if idle >= _LEAST_IDLE_MOVES else {}
     for sign, kinds in SIGN_KINDS.items():
         if count := executed(op for op in ran if op.kind in kinds):
@@ -83,5 +90,5 @@ def facts_of(ops: Iterable[Op]) -> OpcodeFacts | None:
     )
 
 
-def _is_idle_move(op: Op) -> bool:
-    return op.sass.opcode == "MOV" and len(op.sass.operands) == 2 and len(set(op.sass.operands)) == 1
+def _is_idle_move(sass: Sass) -> bool:
+    return sass.opcode == "MOV" and len(sass.operands) == 2 and len(set(sass.operands)) == 1

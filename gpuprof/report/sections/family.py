@@ -41,9 +41,9 @@ def family_chapters(analysis: Analysis, tab: str = "") -> Iterator[Block]:
 
 
 def stands_alone(analysis: Analysis, found: FamilyAnalysis) -> bool:
-    """One of many problems is only a row of their table, unless it has more to tell than its ratio."""
+    """One of many problems is only a row of their table, unless it has a ladder, a sweep or a fault."""
     is_a_row = any(m.family == found.name and found.problem.name in m.ratios for m in analysis.many_problems)
-    return bool(not is_a_row or found.steps or found.sweeps or any(untimed_variants(found)))
+    return bool(not is_a_row or len(found.steps) > 1 or found.sweeps or any(untimed_variants(found)))
 
 
 def many_problems_chapter(many: ManyProblems, tab: str = "") -> Chapter:

@@ -1,7 +1,7 @@
 """Device code that was compiled without optimization, as by nvcc -G."""
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, joined
-from gpuprof.analysis.instructions.opcodes import opcode_facts
+from gpuprof.analysis.instructions.opcodes import is_unoptimized
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
@@ -28,7 +28,7 @@ class DebugBuild(Mechanism):
             cut(_BLOAT, *(term for term in WORK_TERMS if term != Term.DRAM)),
             sign,
             "Compile without -G. For source lines in a profile, -lineinfo is enough.",
-            "high" if opcode_facts(kernel.main) else "medium",
+            "high" if is_unoptimized(kernel.main) else "medium",
         )
 
     def explain(self, change: Change) -> Claim | None:
@@ -40,9 +40,9 @@ class DebugBuild(Mechanism):
 
 
 def _sign_of_no_optimizer(kernel: Facts) -> Evidence | None:
-    if opcodes := opcode_facts(kernel.main):
+    if (unoptimized := is_unoptimized(kernel.main)) is not None:
         words = "The code moves registers to themselves, which any optimizer removes."
-        return Evidence(words) if "debug_build" in opcodes.signs else None
+        return Evidence(words) if unoptimized else None
     # Matrix instructions, and FP64 on a slow pipe, have long fixed stalls in any build.
     has_slow_pipes = kernel.busy("tensor") > _IN_USE or kernel.busy("fp64") > _IN_USE
     stall = kernel.mean("stall_wait")
