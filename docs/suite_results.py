@@ -24,6 +24,13 @@ COUNTERPARTS = [
     ("attention", "lazy warps", "FlashAttention"),
     ("attention", "ping-pong", "cuDNN"),
 ]
+# The best products, each with its vendor's: a family, a problem and variants.
+PRODUCTS = [
+    ("gemm_bf16", "square", ("staged store", "overlapped store", "cuBLAS")),
+    ("gemm_bf16", "prompt", ("small tile", "cuBLAS")),
+    ("gemm_fp8", "square", ("per tensor", "cuBLAS per tensor", "per block", "cuBLAS per block")),
+]
+_LIMITS = "ncu's counters show what holds the best products back. Staged store is the best on mma.sync."
 _EARLIER = (
     "Async loads is the FlashAttention-2 design, and lazy warps the last step without Hopper's instructions. "
     "Ping-pong is the last without lazy rescaling."
@@ -39,7 +46,7 @@ def results_page(analysis: Analysis) -> Iterator[Block]:
         "roofs, bounds and inferred factors are from ncu's counters."
     )
     yield from summary(analysis)
-    yield Chapter("Targets", [target_table(analysis)])
+    yield Chapter("Targets", [target_table(analysis), Paragraph(_LIMITS), limit_table(analysis.families)])
     yield Chapter("Earlier steps of attention", [Paragraph(_EARLIER), counterpart_table(analysis.families)])
     agreements = Paragraph(agreement_sentence(analysis.families)), *layer_agreement(analysis.families)
     yield Chapter("Inferred against measured", list(agreements))
@@ -55,6 +62,26 @@ def target_table(analysis: Analysis) -> TableBlock:
         Column("Measured", lambda target: target.ratio, Unit.FACTOR),
         Column("At least", lambda target: target.floor, Unit.FACTOR),
         Column("Aim", lambda target: target.aim, Unit.FACTOR),
+    )
+
+
+def limit_table(families: tuple[FamilyAnalysis, ...]) -> TableBlock:
+    rows = [
+        (found, name, *found.variant(name).kernels)
+        for family, problem, names in PRODUCTS
+        for found in families
+        for name in names
+        if (found.name, found.problem.name) == (family, problem)
+    ]
+    return table(
+        rows,
+        Column("Problem", lambda row: f"{row[0].name}: {row[0].problem.name}"),
+        Column("Variant", lambda row: row[1]),
+        Column(
+            "Tensor pipe busy, while an SM has warps", lambda row: row[2]["tensor_busy"] / 100, Unit.SHARE
+        ),
+        Column("Time with warps", lambda row: row[2]["active_cycles"] / row[2]["elapsed_cycles"], Unit.SHARE),
+        Column("SM clock", lambda row: units.quantity(row[2]["sm_clock"], "Hz")),
     )
 
 

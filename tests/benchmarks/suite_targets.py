@@ -1,4 +1,4 @@
-"""Holds a run of `gpuprof run --all` on a Hopper GPU against the suite's targets. Needs no GPU.
+"""Holds a run of `gpuprof run --all` on Hopper, with PyTorch, against the suite's targets. Needs no GPU.
 
     python -m tests.benchmarks.suite_targets RUN
 
@@ -22,18 +22,15 @@ def targets(run):
     report = gpuprof.analyze(run).to_dict()
     families = {(family["name"], family["problem"]): family for family in report["families"]}
 
-    (shapes,) = report["many_problems"]
-    yield Target(
-        "BF16, geometric mean of twelve shapes, against cuBLASLt", shapes["geometric_mean"], 0.97, 1.05
-    )
+    for shapes in report["many_problems"]:
+        mean = shapes["geometric_mean"]
+        yield Target("BF16, geometric mean of twelve shapes, against cuBLASLt", mean, 0.97, 1.05)
     square = families["gemm_bf16", "square"]
     yield Target("BF16, 4096 cubed, against cuBLASLt", square["best_vs_vendor"], 0.98, 1.07)
     for pair in families["gemm_fp8", "square"]["fair_pairs"]:
         yield Target(f"FP8 {pair['step']}, 4096 cubed, against cuBLASLt", pair["ratio"], 0.95, 1.05)
-    trained = families["attention", "8192 tokens, trained logits"]
-    yield Target(
-        "Attention on trained logits, sustained, against cuDNN", trained["sustained_vs_vendor"], 1, 1.15
-    )
+    sustained = families["attention", "8192 tokens, trained logits"]["sustained_vs_vendor"]
+    yield Target("Attention on trained logits, sustained, against cuDNN", sustained, 1, 1.15)
     for problem in ("prompt", "decode"):
         ratio = families["decoder_layer", problem]["best_vs_vendor"]
         yield Target(f"Decoder layer, {problem}, against torch.compile", ratio, 1, 1.25)

@@ -1,12 +1,17 @@
 import pytest
 
 from gpuprof.analysis.instructions.kinds import Kind, kind_of, name_of
-from gpuprof.analysis.instructions.opcodes import opcode_facts
+from gpuprof.analysis.instructions.listing import listing_of
+from gpuprof.analysis.instructions.opcodes import facts_of, is_unoptimized
 from gpuprof.analysis.instructions.sass import parse
 from gpuprof.analysis.kernels import kernels_of
 from gpuprof.store import read_run
 from tests.listings import BASKET, EXPERTS, GRADIENT, LOSSES, RESAMPLER, recorded_kernel
 from tests.recordings import DATA, recording
+
+
+def opcode_facts(kernel):
+    return facts_of(listing_of(kernel))
 
 
 def test_the_mix_is_what_the_source_and_the_counters_say():
@@ -39,6 +44,7 @@ def test_the_mix_is_what_the_source_and_the_counters_say():
 )
 def test_signs_tell_how_a_kernel_was_written_and_built(name, signs):
     assert set(opcode_facts(recorded_kernel(name)).signs) == signs
+    assert is_unoptimized(recorded_kernel(name)) == ("debug_build" in signs)
 
 
 def test_a_loop_counts_as_often_as_it_ran():
@@ -50,7 +56,8 @@ def test_a_loop_counts_as_often_as_it_ran():
 def test_there_are_no_facts_without_executions():
     with_lines_only = kernels_of(read_run(DATA / "store/v1_suite"))
     without_instructions = kernels_of(recording("pairs/02_before.raw.csv"))
-    assert set(map(opcode_facts, [*with_lines_only, *without_instructions])) == {None}
+    for read in (opcode_facts, is_unoptimized):
+        assert set(map(read, [*with_lines_only, *without_instructions])) == {None}
 
 
 @pytest.mark.parametrize(
