@@ -29,3 +29,9 @@ def test_without_counters_a_variant_has_declared_work_and_computed_occupancy(tim
     assert (padded.occupancy.blocks_per_sm, padded.occupancy.achieved) == (4, None)
     assert padded.roofline.bound == "dram"
     assert len(timings.to_frame()) == sum(len(v.samples) for v in timings.families[0].problems[0].variants)
+
+
+def test_a_family_that_wants_no_counters_does_not_start_ncu(tmp_path, monkeypatch):
+    stand_in_ncu.install(tmp_path, monkeypatch, log=DENIED, report=False)
+    timings = without_counters(suite_recording(), "decoder_layer")
+    assert with_counters(timings, "reference_kernels", print).warnings == timings.warnings

@@ -31,3 +31,12 @@ def test_a_run_is_stored_and_reported(gpuprof_cli, timings):
     assert outcome.status == 0
     assert "The fastest is padded" in outcome.out
     assert Store().load("mine").families == timings.families
+
+
+@pytest.mark.parametrize(("options", "has_shapes"), [([], False), (["--all"], True)])
+def test_the_twelve_shapes_run_only_with_all(gpuprof_cli, timings, monkeypatch, options, has_shapes):
+    chosen = []
+    monkeypatch.setattr("gpuprof.cli.run._time", lambda _, families, __: chosen.extend(families) or timings)
+    assert gpuprof_cli("run", "--no-counters", *options).status == 0
+    names = {family.name for family in chosen}
+    assert ("decoder_layer" in names, "gemm_bf16_shapes" in names) == (True, has_shapes)

@@ -2,11 +2,11 @@
 
 import pytest
 
-from docs.suite_results import headline_results, results_page
+from docs.suite_results import headline_results
 from gpuprof.analysis.overview import analyze
 from gpuprof.report.markdown import to_markdown
 from gpuprof.report.sections.common import NO_LINKS
-from gpuprof.report.sections.family import _waterfall
+from gpuprof.report.sections.family import _waterfall, family_chapters
 from gpuprof.report.sections.run import run_report
 from gpuprof.report.sections.suite import suite_summary
 from gpuprof.store import Store
@@ -66,6 +66,6 @@ def test_the_readme_has_each_fair_pair_of_each_headline_problem(analysis):
     assert SHAPES in text
 
 
-def test_the_results_page_gives_many_shapes_one_chapter(analysis):
-    headings = [line for line in to_markdown(list(results_page(analysis))).splitlines() if line[:1] == "#"]
+def test_many_shapes_get_one_chapter(analysis):
+    headings = [line for line in to_markdown(list(family_chapters(analysis))).splitlines() if line[:1] == "#"]
     assert [heading for heading in headings if "shape" in heading] == ["# shapes"]

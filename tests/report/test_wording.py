@@ -27,7 +27,7 @@ from gpuprof.report.sections.timeline import time_split
 from gpuprof.report.sections.variants import family_details
 from gpuprof.report.text import print_blocks
 from gpuprof.store.samples import suite_recording
-from tests.recordings import recording
+from tests.recordings import h200_suite, recording
 
 
 @pytest.fixture(scope="module")
@@ -142,8 +142,8 @@ def test_a_variant_of_several_kernels_says_which_one_its_row_is_of(suite):
     assert "the longest of several kernels for: unfused." in text
 
 
-def test_a_share_of_another_roof_than_the_bound_names_that_roof(suite):
-    entries = [e for e in suite.kernels if e.kernel.ranges[:2] == ("gemm_bf16", "square")]
+def test_a_share_of_another_roof_than_the_bound_names_that_roof():
+    entries = [e for e in analyze(h200_suite()).kernels if e.kernel.ranges[:2] == ("gemm_bf16", "square")]
     bounds = {
         entry.kernel.ranges[-1]: row[-2]
         for entry, row in zip(entries, kernel_table(entries).rows, strict=True)

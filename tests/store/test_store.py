@@ -30,6 +30,7 @@ from gpuprof.model import (
 )
 from gpuprof.model.flat import FlatLaunch, with_flat_launches
 from gpuprof.store import Store, read_run, tables, write_run
+from gpuprof.store.tables import write_columns
 from tests.recordings import DATA, recording
 
 PROVENANCE = Provenance("run", "2026-01-01T00:00:00+00:00", versions={"ncu": "2025.3"})
@@ -258,3 +259,14 @@ Store().save(gpuprof.load({str(DATA / f"{DETAILS}.gz")!r}))
     os.utime(remains, (0, 0))
     store.save(small("a"))
     assert not remains.exists()
+
+
+def test_a_run_with_ten_times_the_sass_takes_about_ten_times_the_room(tmp_path):
+    def stored_bytes(count):
+        rows = (Instruction(0, 16 * i, f"IADD3 R1, R2, {i * 2654435761 % 2**32:#x}") for i in range(count))
+        path = tmp_path / f"{count}.parquet"
+        with path.open("wb") as file:
+            write_columns(file, Table(Instruction, rows).columns)
+        return path.stat().st_size
+
+    assert stored_bytes(40_000) <= 10.5 * stored_bytes(4000)
