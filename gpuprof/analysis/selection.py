@@ -144,7 +144,12 @@ def _select_variants(run: Run, pattern: str, name: str) -> Run:
     chosen = [path for part in pattern.split("|") for path in _matching_variants(run, part)]
     one_variant = len({variant for _, _, variant in chosen}) == 1
     if one_variant and len({family for family, _, _ in chosen}) > 1:
-        families = dict.fromkeys(f"{family}/{variant}" for family, _, variant in chosen)
+        firsts = {family.name: family.problems[0].name for family in run.families}
+        meant = {path[0]: path for path in reversed(chosen)}
+        families = [
+            f"{family}/{variant}" if problem == firsts[family] else f"{family}/{problem}/{variant}"
+            for family, problem, variant in sorted(meant.values(), key=chosen.index)
+        ]
         raise GpuprofError(
             f"{pattern!r} is in several families of {run.name}. Use one of: {_list(families)}."
         )
