@@ -8,11 +8,12 @@ from dashboards.pages.versions import program_attribution
 from gpuprof import units
 from gpuprof.analysis.suites.family import FamilyAnalysis
 from gpuprof.analysis.suites.family_variants import VariantAnalysis
-from gpuprof.report.blocks import Block
-from gpuprof.report.sections.common import Links, family_key
-from gpuprof.report.sections.family import family_answer, many_problems_chapter
+from gpuprof.report.blocks import Block, Paragraph, Section
+from gpuprof.report.sections.common import Links, badges_of, family_key
+from gpuprof.report.sections.family import family_answer
 from gpuprof.report.sections.steps import averaged_steps, step_evidence, step_key
 from gpuprof.report.sections.variants import family_details
+from gpuprof.report.sections.vendors import problem_table
 
 
 def waterfall(selection: Selection) -> Iterator[Block | Controls]:
@@ -24,7 +25,9 @@ def waterfall(selection: Selection) -> Iterator[Block | Controls]:
     menus, target = _target(selection, found)
     yield Controls([family, *menus])
     yield from family_answer(analysis, found, selection.links, target)
-    yield from (many_problems_chapter(many) for many in analysis.many_problems if many.family == found.name)
+    for many in (many for many in analysis.many_problems if many.family == found.name):
+        content = Paragraph(many.headline), problem_table(many)
+        yield Section("All of its problems", badges_of(analysis.run), content)
 
 
 def step(selection: Selection) -> Iterator[Block | Controls]:

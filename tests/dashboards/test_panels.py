@@ -110,7 +110,7 @@ def test_the_waterfall_of_an_ablation_has_the_switch_that_loses():
     ("family", "expected"),
     [
         ("layer: decode", ["error 6.0e-03 to 3.0e-02", "80.0 mJ", "1.10x sustained", "700 W"]),
-        ("shapes: shape 3", ["geometric mean of 2.00x", "128x"]),
+        ("shapes: shape 3", ["All of its problems", "geometric mean of 2.00x", "128x"]),
     ],
 )
 def test_attribution_has_errors_tokens_sustained_load_and_the_other_shapes(family, expected):

@@ -22,6 +22,7 @@ from gpuprof.report.tables import Cell
 PROFILE_COMMAND = "gpuprof profile -- YOUR_PROGRAM"
 _NAME_ALONE, _NAME_AFTER_A_RANGE = 44, 32
 _MOST_ALIKE = 3
+_UNLISTED = -1  # the index of a kernel that is not in Analysis.kernels, and so has no page
 _CLIENT = "Times are the client's, and include the network."
 _TIMERS = {
     "ncu": "Times are ncu's, which runs launches one at a time.",
@@ -43,7 +44,7 @@ class Links:
         return None if self.run is None else f"/{page}?{query}{anchor}"
 
     def kernel(self, entry: KernelAnalysis | None) -> str | None:
-        return self.to("kernel", kernel=entry.index) if entry else None
+        return self.to("kernel", kernel=entry.index) if entry and entry.index != _UNLISTED else None
 
 
 def link(text: str, href: str | None) -> Paragraph | None:
@@ -79,8 +80,18 @@ def longest_kernels(analysis: Analysis, found: FamilyAnalysis) -> dict[str, Kern
 
 
 def family_kernels(analysis: Analysis, found: FamilyAnalysis) -> list[KernelAnalysis]:
+    """Where only other families were profiled, each variant's timings and declared work stand in."""
     place = (found.name, found.problem.name)
-    return [entry for entry in analysis.kernels if entry.kernel.variant_path[:2] == place]
+    listed = [entry for entry in analysis.kernels if entry.kernel.variant_path[:2] == place]
+    if listed or found.family.timing != "kernel":
+        return listed
+    # `found` may be another run's, whose variants are not this one's.
+    own = (each for each in analysis.families if (each.name, each.problem.name) == place)
+    timed = (k for each in own for v in each.variants if v.result.role != "sweep" for k in v.kernels)
+    return [
+        KernelAnalysis(kernel, _UNLISTED, None, analysis.run.ceilings, analysis.overrides)
+        for kernel in sorted(timed, key=lambda kernel: -(kernel.total_ns or 0))
+    ]
 
 
 def longest_of(side: Side | None) -> MeasuredKernel | None:

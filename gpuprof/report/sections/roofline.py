@@ -145,7 +145,10 @@ def roofline_charts(
     if any(entry.roofline.flops is None and not entry.kernel.variant for _, entry in members) and not marks:
         footnotes += [Paragraph("This counts FLOPs and bytes:", "note"), Code(PROFILE_COMMAND)]
     if marks:
-        arrows = [(start, end) for start, end in arrows if start in marks and end in marks]
+        shown = {entry.kernel: entry for entry in marks}
+        arrows = [
+            (shown[a.kernel], shown[b.kernel]) for a, b in arrows if {a.kernel, b.kernel} <= shown.keys()
+        ]
         # A kernel that kept its name is labelled once, where its arrow ends.
         marks |= {a: replace(marks[a], label="") for a, b in arrows if marks[a].label == marks[b].label}
         joined = [(marks[start], marks[end]) for start, end in arrows]
