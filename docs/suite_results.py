@@ -43,7 +43,8 @@ def results_page(analysis: Analysis) -> Iterator[Block]:
     yield Paragraph(
         f"Measured on one {gpu_names(analysis.run)} on {provenance.created[:10]} ({versions}), by: "
         f"{provenance.command}. This page is generated from that recording. Times are from CUDA events; "
-        "roofs, bounds and inferred factors are from ncu's counters."
+        "roofs, bounds and inferred factors are from ncu's counters. A family with no counters is placed "
+        "by its declared work."
     )
     yield from summary(analysis)
     yield Chapter("Targets", [target_table(analysis), Paragraph(_LIMITS), limit_table(analysis.families)])
@@ -138,6 +139,12 @@ def headline_results(analysis: Analysis) -> Iterator[Block]:
     note = f"On one {gpu_names(analysis.run)}, in short bursts interleaved with the vendor's code in one run."
     if any(pair.versus.sustained for row in rows for pair in row.found.fair_pairs):
         note += " Sustained is a second of each back to back."
+    if ties := [
+        f"{row.found.name}'s {row.variant.name}"
+        for row in rows
+        if (versus := row.variant.vs_vendor) and versus.sustained and versus.sustained.too_close_to_call
+    ]:
+        note += f" It is too close to call for {', '.join(ties)}."
     if not all(row.variant.vs_vendor for row in rows):
         note += " A step has no ratio where no vendor has its numerics."
     yield Paragraph(note, "note")

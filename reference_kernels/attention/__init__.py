@@ -5,7 +5,7 @@ through the keys a tile at a time, and skips wholly masked tiles. The baseline k
 the fused kernel does: BF16 would move a third fewer bytes, and be wrong for large logits.
 
 - Specialization, overlap and ping-pong all hide the same softmax, so the last finds little left to gain.
-- `fused` and `tma` spill a few registers, and `async loads` and `wgmma` do not. The factors include that.
+- `fused` and `TMA loads` spill a few registers, unlike `async loads` and `wgmma`. The factors include that.
 - Persistent blocks save a fixed cost for each tile of queries, which matters for short sequences. Clusters
   pay only where L2 is the limit.
 - Lazy rescaling is always right, but does a tile twice where a logit leaps. Unit-variance logits never do, so

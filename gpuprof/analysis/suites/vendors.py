@@ -27,7 +27,8 @@ class VendorRatio:
     @property
     def in_words(self) -> str:
         rate = "bytes per second" if self.per_byte else "speed"
-        sustained = f" ({units.factor(self.sustained.value)} sustained)" if self.sustained else ""
+        tie = ", too close to call" if self.sustained and self.sustained.too_close_to_call else ""
+        sustained = f" ({units.factor(self.sustained.value)} sustained{tie})" if self.sustained else ""
         return f"{units.factor(self.ratio.value)} the {rate} of {self.vendor}{sustained}"
 
 

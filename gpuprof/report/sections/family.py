@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gpuprof import units
 from gpuprof.analysis import wording
+from gpuprof.analysis.changes.accuracy import accuracy_loss, error_text
 from gpuprof.analysis.evidence import Unit
 from gpuprof.analysis.overview import Analysis
 from gpuprof.analysis.suites.family import FamilyAnalysis
@@ -97,6 +98,7 @@ def family_answer(
 
     return [
         Paragraph(found.headline_of(target or found.best), "answer"),
+        *_on_other_inputs(analysis, found),
         Paragraph(_method(found), "note"),
         Detail(of_an_ablation, [worth]) if found.family.is_ablation else worth,
         fair_pair_section(found, badges),
@@ -150,6 +152,15 @@ def _tried_advice(found: FamilyAnalysis) -> TableBlock | None:
     return tried if found.problem.advice else None
 
 
+def _on_other_inputs(analysis: Analysis, found: FamilyAnalysis) -> Iterator[Paragraph]:
+    """The ratio on each problem that has the same sizes, and differs only by a setting that one lacks."""
+    ours = found.problem.sizes.items()
+    for other in analysis.families if found.best_vs_vendor else ():
+        theirs, versus = other.problem.sizes.items(), other.best_vs_vendor
+        if other.name == found.name and versus and ours and theirs and (ours < theirs or theirs < ours):
+            yield Paragraph(f"On {other.problem.name}: {versus.variant} has {versus.in_words}.")
+
+
 def _method(found: FamilyAnalysis) -> str:
     if any(variant.mean_of for variant in found.problem.variants):
         return "Means of nvbench's cold GPU times. Its states ran in turn, and may differ in their work."
@@ -174,7 +185,11 @@ def _reasons(found: FamilyAnalysis) -> Iterator[Bullet]:
 def _remarks(found: FamilyAnalysis) -> Iterator[Bullet]:
     """Losses, interactions and doubts."""
     for step in found.losses:
-        yield Bullet(f"A loss: {step.parent} to {step.child} is {step.speedup.as_factor()}.")
+        gain = accuracy_loss(found.variant(step.child).result, found.variant(step.parent).result)
+        bought = (
+            f" The error falls from {error_text(gain.after)} to {error_text(gain.before)}." if gain else ""
+        )
+        yield Bullet(f"A loss: {step.parent} to {step.child} is {step.speedup.as_factor()}.{bought}")
     notable = [interaction for interaction in found.interactions if interaction.matters]
     for interaction in notable[:_INTERACTIONS_SHOWN]:
         yield Bullet(wording.interaction(interaction, found.family.is_ablation))
