@@ -31,10 +31,10 @@ DECODE = Problem("decode", {**_LLAMA, "sequences": 8, "cached": 16383}, tokens=8
 
 # The first four build on each other, and the last three run in every combination on top of them.
 _LADDER = {
-    "tensor_cores": "The products use mma.sync",
-    "async_pipelining": "The products load several stages ahead",
-    "fused_attention": "Attention keeps its scores in registers",
-    "fused_epilogues": "Norms, RoPE, SwiGLU and residuals ride on the products",
+    "tensor_cores": ("tensor cores", "The products use mma.sync"),
+    "async_pipelining": ("pipelined products", "The products load several stages ahead"),
+    "fused_attention": ("fused attention", "Attention keeps its scores in registers"),
+    "fused_epilogues": ("fused epilogues", "Norms, RoPE, SwiGLU and residuals ride on the products"),
 }
 _ON_TOP = {
     "Hopper_kernels": "the Hopper designs of the products and of attention",
@@ -66,8 +66,8 @@ def _variant(name: str, optimizations: list[str], summary: str) -> Variant:
 
 def _variants() -> list[Variant]:
     variants = [_variant("baseline", [], "FP32 FMAs on BF16 tiles, and a kernel for each operation")]
-    for rung, (name, summary) in enumerate(_LADDER.items(), 1):
-        variants.append(_variant(name.replace("_", " "), list(_LADDER)[:rung], summary))
+    for rung, (name, summary) in enumerate(_LADDER.values(), 1):
+        variants.append(_variant(name, list(_LADDER)[:rung], summary))
     for states in sorted(product((True, False), repeat=len(_ON_TOP)), key=sum)[1:]:
         added = list(compress(_ON_TOP, states))
         name = " + ".join(added).replace("_", " ")

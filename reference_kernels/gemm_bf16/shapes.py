@@ -66,9 +66,9 @@ GEMM_BF16_SHAPES = Family(
     ladder.prepare,
     PROBLEMS,
     variants=[
-        _tuned("mma.sync", _ON_ANY_CARD, "The best of the tiles that any card since Ampere can run"),
+        _tuned("any card", _ON_ANY_CARD, "The best of the tiles that any card since Ampere can run"),
         replace(
-            _tuned("wgmma", _ON_HOPPER, "The best of Hopper's tiles"),
+            _tuned("Hopper tiles", _ON_HOPPER, "The best of Hopper's tiles"),
             optimizations=["Hopper_GEMM"],
             problems=[problem.name for problem in PROBLEMS if problem.sizes["m"] > ladder.NARROW.block_m],
         ),

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from dataclasses import replace
 
 import pytest
@@ -6,9 +7,10 @@ from gpuprof import GpuprofError
 from gpuprof.analysis.changes.versions import versions_in
 from gpuprof.analysis.selection import select
 from gpuprof.ingest import read_profile
+from gpuprof.model.suite import variants_of
 from gpuprof.store.samples import suite_recording
 from tests.constructed import edited, program, suite, variant
-from tests.recordings import DATA, launches_of, recording
+from tests.recordings import DATA, h200_suite, launches_of, recording
 
 BLOCK = "exports/block_bf16.raw.csv"
 
@@ -103,3 +105,13 @@ def test_a_real_program_is_no_ladder(name):
 )
 def test_parts_of_one_computation_are_no_ladder_though_their_work_is_equal(names):
     assert versions_in(edited(recording("pairs/18_before.raw.csv"), name=lambda x: names[x.id])) == []
+
+
+def test_a_variants_name_that_was_enough_in_the_earlier_suite_still_is():
+    earlier, sample = h200_suite(), suite_recording()
+    families = defaultdict(set)
+    for (family, _, name), _ in variants_of(earlier.families):
+        families[name].add(family)
+    alone = {name: found for name, found in families.items() if len(found) == 1}
+    assert {"mma.sync", "async pipelining", "tma"} <= alone.keys()
+    assert {name: {family.name for family in select(sample, name).families} for name in alone} == alone

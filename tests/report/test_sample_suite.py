@@ -80,11 +80,8 @@ def test_a_family_that_is_timed_with_its_launching_is_not_placed():
 @pytest.mark.parametrize(
     ("pattern", "choices"),
     [
-        (
-            "decode/async pipelining",
-            "gemm_bf16/decode/async pipelining, decoder_layer/decode/async pipelining",
-        ),
-        ("async pipelining", "gemm_bf16/async pipelining, decoder_layer/async pipelining"),
+        ("square/wide tile", "gemm_fp32/square/wide tile, gemm_bf16/square/wide tile"),
+        ("wide tile", "gemm_fp32/wide tile, gemm_bf16/wide tile"),
     ],
 )
 def test_the_choices_for_a_name_in_two_families_keep_its_problem(pattern, choices):
