@@ -1,5 +1,6 @@
 """What a sceptic looks for in the report of the reference suite."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -80,10 +81,13 @@ def test_a_family_that_is_timed_with_its_launching_is_not_placed():
 @pytest.mark.parametrize(
     ("pattern", "choices"),
     [
-        ("square/wide tile", "gemm_fp32/square/wide tile, gemm_bf16/square/wide tile"),
-        ("wide tile", "gemm_fp32/wide tile, gemm_bf16/wide tile"),
+        ("decode/async pipelining", "gemm_bf16/decode/async pipelining, twin/decode/async pipelining"),
+        ("async pipelining", "gemm_bf16/async pipelining, twin/async pipelining"),
     ],
 )
 def test_the_choices_for_a_name_in_two_families_keep_its_problem(pattern, choices):
+    """Derived: the sample with one family in it twice."""
+    run = sample().run
+    run = replace(run, families=(*run.families, replace(run.families[1], name="twin")))
     with pytest.raises(GpuprofError, match=f"Use one of: {choices}\\."):
-        select(sample().run, pattern)
+        select(run, pattern)
