@@ -9,6 +9,7 @@ from gpuprof.analysis.overview import Analysis
 from gpuprof.analysis.suites.family import FamilyAnalysis
 from gpuprof.analysis.suites.family_steps import agreement
 from gpuprof.report.blocks import Block, Chapter, Paragraph
+from gpuprof.report.records.run import ReportRecord
 from gpuprof.report.sections.common import gpu_names
 from gpuprof.report.sections.family import family_chapters, stands_alone
 from gpuprof.report.sections.launch_cost import launch_cost_chapter
@@ -58,7 +59,7 @@ def results_page(analysis: Analysis) -> Iterator[Block]:
 
 def target_table(analysis: Analysis) -> TableBlock:
     return table(
-        list(targets(analysis.run)),
+        list(targets(ReportRecord.of(analysis).to_dict())),
         Column("Ratio within this run", lambda target: target.what),
         Column("Measured", lambda target: target.ratio, Unit.FACTOR),
         Column("At least", lambda target: target.floor, Unit.FACTOR),

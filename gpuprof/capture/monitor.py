@@ -26,9 +26,8 @@ _FEWEST_TICKS = 3
 class Load:
     """What was read while some work ran."""
 
-    ticks: list[tuple[float, int]] = field(
-        default_factory=list
-    )  # of the energy counter: seconds, millijoules
+    # Of the energy counter: seconds, millijoules.
+    ticks: list[tuple[float, int]] = field(default_factory=list)
     clocks_hz: list[float] = field(default_factory=list)
     throttle_reasons: tuple[str, ...] = ()
 

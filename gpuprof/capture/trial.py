@@ -16,7 +16,7 @@ from gpuprof.capture.timing import Effort, stopwatch
 from gpuprof.capture.worker import Announce
 from gpuprof.errors import GpuprofError
 from gpuprof.model import Status, VariantResult
-from gpuprof.model.fair_pairs import fair_pairs
+from gpuprof.model.fair_pairs import fair_pairs, numerics_of
 from gpuprof.suite import Family, Problem, Step, Unsupported, Variant
 
 NVTX_DOMAIN = "gpuprof"
@@ -118,8 +118,8 @@ class Trial:
             output = fresh_output(self._steps[variant.name], self.workload)
             error = checked_error(output, expected, tolerance)
             # A vendor's own `expected` is of another task, such as a copy, unless it lists numerics.
-            has_numerics = not set(variant.optimizations).isdisjoint(self._family.numerics)
-            if variant.expected and (variant.role != "vendor" or has_numerics):
+            numerics = numerics_of(self.results[variant.name], self._family.numerics)
+            if variant.expected and (variant.role != "vendor" or numerics):
                 # Right for its own inputs, such as quantised ones. Record what those cost.
                 error = checked_error(output, self._expected())
         self._record(variant.name, error=error)

@@ -19,7 +19,7 @@ def fair_pairs(
     variants: Sequence[VariantResult], numerics: Sequence[str]
 ) -> Iterator[tuple[VariantResult, VariantResult]]:
     """For each kind of arithmetic that has both, its fastest step and its fastest vendor."""
-    timed = [variant for variant in variants if variant.status == "ok" and variant.samples]
+    timed = [variant for variant in variants if variant.is_timed]
     for kind in dict.fromkeys(numerics_of(variant, numerics) for variant in timed):
         alike = [variant for variant in timed if numerics_of(variant, numerics) == kind]
         steps, vendors = ([v for v in alike if v.role == role] for role in ("step", "vendor"))

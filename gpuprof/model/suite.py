@@ -87,6 +87,11 @@ class VariantResult:
         return self.mean_of or len(self.samples)
 
     @property
+    def is_timed(self) -> bool:
+        """A variant that is wrong earns nothing, however fast it ran."""
+        return self.status == "ok" and bool(self.samples)
+
+    @property
     def median_ns(self) -> float:
         """Of one that has samples."""
         return statistics.median(sample.duration_ns for sample in self.samples)

@@ -1,4 +1,4 @@
-"""What the layer's parts share: the switches, and a launch that is yet to get its compiled kernel."""
+"""What the layer's parts share: the switches, and how their kernels are declared and given arguments."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

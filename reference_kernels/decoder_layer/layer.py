@@ -16,8 +16,10 @@ def kernels(switches: Switches) -> list[Kernel]:
 
 
 def bind(gpu: Gpu, work: Workload, *compiled: Compiled, switches: Switches) -> Step:
+    declared = kernels(switches)
+
     def loaded(kernel: Kernel) -> Compiled:
-        return compiled[kernels(switches).index(kernel)]
+        return compiled[declared.index(kernel)]
 
     model, x = work.model, work.x
     # A prompt attends to its keys and values before they are rounded.

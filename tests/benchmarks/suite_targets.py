@@ -18,8 +18,7 @@ class Target(NamedTuple):
     aim: float
 
 
-def targets(run):
-    report = gpuprof.analyze(run).to_dict()
+def targets(report):
     families = {(family["name"], family["problem"]): family for family in report["families"]}
 
     for shapes in report["many_problems"]:
@@ -34,14 +33,14 @@ def targets(run):
     for problem in ("prompt", "decode"):
         ratio = families["decoder_layer", problem]["best_vs_vendor"]
         yield Target(f"Decoder layer, {problem}, against torch.compile", ratio, 1, 1.25)
-    roof = next(ceiling.per_second for ceiling in run.ceilings if ceiling.resource == "tensor_bf16_mma_sync")
+    roof = next(c["per_second"] for c in report["ceilings"] if c["resource"] == "tensor_bf16_mma_sync")
     steps = [v for v in square["variants"] if v["role"] == "step" and "TMA" not in v["optimizations"]]
     best = max(step["flops_per_second"] for step in steps)
     yield Target("The best mma.sync GEMM, against the measured mma.sync roof", best / roof, 0.8, 0.9)
 
 
 if __name__ == "__main__":
-    found = list(targets(gpuprof.load(sys.argv[1])))
+    found = list(targets(gpuprof.analyze(gpuprof.load(sys.argv[1])).to_dict()))
     for target in found:
         verdict = "missed" if target.ratio < target.floor else "met"
         print(f"{target.what}: {target.ratio:.3f}x, floor {target.floor} {verdict}, aim {target.aim}")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gpuprof.analysis.evidence import Unit
 from gpuprof.model import VariantResult
 
 _SEVERAL_TIMES = 3  # another order of summation, or one rounding more, changes an error by less
@@ -27,4 +28,4 @@ def accuracy_loss(before: VariantResult | None, after: VariantResult | None) -> 
 
 
 def error_text(error: float) -> str:
-    return f"{error:.1e}" if error else "0"
+    return Unit.SCIENTIFIC.show(error) if error else "0"

@@ -15,7 +15,7 @@ from gpuprof.analysis.selection import Path, SelectedVariant
 from gpuprof.analysis.timing.ablation import Factor, factors_between
 from gpuprof.analysis.timing.estimate import Estimate
 from gpuprof.analysis.timing.lattice import Lattice
-from gpuprof.analysis.timing.noise import HOST_BETWEEN_PROCESSES, Timings, is_timed
+from gpuprof.analysis.timing.noise import HOST_BETWEEN_PROCESSES, Timings
 from gpuprof.causes import Cause
 from gpuprof.errors import GpuprofError
 from gpuprof.model import ProblemResult, Run, VariantResult
@@ -38,7 +38,7 @@ def kernels_by_variant(run: Run) -> dict[Path, tuple[MeasuredKernel, ...]]:
     return {
         path: tuple(profiled[path] or [timed_kernel(variant, run.devices[0], path)])
         for path, variant in variants_of(run.families)
-        if is_timed(variant)
+        if variant.is_timed
     }
 
 
@@ -77,9 +77,9 @@ def ablation_pair(before: Run, after: Run, problem: ProblemResult) -> tuple[Pair
     """Two variants of one problem, with measured causes where both are steps; and the inferred ones."""
     (old,), (new,) = _entries(before).values(), _entries(after).values()
     pair = Pair("paired", old.side, new.side, new.path[:2], ("variants of one family",))
-    if not (is_timed(old.variant) and is_timed(new.variant)):
+    if not (old.variant.is_timed and new.variant.is_timed):
         return pair, ()
-    timed = list(filter(is_timed, problem.variants))
+    timed = [variant for variant in problem.variants if variant.is_timed]
     timings = Timings(timed)
     speedup = timings.speedup(old.variant.name, new.variant.name)
     inferred = _inferred(old, new, speedup)
@@ -121,10 +121,10 @@ def _entries(run: Run) -> dict[Path, _Entry]:
     entries: dict[Path, _Entry] = {}
     for family in run.families:
         for problem in family.problems:
-            timings = Timings(list(filter(is_timed, problem.variants)))
+            timings = Timings([variant for variant in problem.variants if variant.is_timed])
             for variant in problem.variants:
                 path = (family.name, problem.name, variant.name)
-                time = timings.median_ns(variant.name) if is_timed(variant) else None
+                time = timings.median_ns(variant.name) if variant.is_timed else None
                 if time and family.timing == "wall":
                     time = time.with_noise(HOST_BETWEEN_PROCESSES)
                 side = Side(variant.name, kernels.get(path, ()), time, variant)

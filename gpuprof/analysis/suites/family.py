@@ -20,7 +20,7 @@ from gpuprof.analysis.suites.vendors import VendorRatio, is_starved, vendor_rati
 from gpuprof.analysis.timing.ablation import Factor, Interaction, factors_between, interactions_of
 from gpuprof.analysis.timing.estimate import Estimate
 from gpuprof.analysis.timing.lattice import Lattice
-from gpuprof.analysis.timing.noise import Timings, is_timed
+from gpuprof.analysis.timing.noise import Timings
 from gpuprof.model import FamilyResult, ProblemResult, Run
 from gpuprof.model.fair_pairs import fair_pairs, numerics_of
 from gpuprof.model.suite import InferredReason, TriedAdvice
@@ -165,7 +165,7 @@ def factors_of_both(before: Run, after: Run) -> list[tuple[Factor, Factor]]:
 def _analyze(
     family: FamilyResult, problem: ProblemResult, kernels: Mapping[Path, tuple[MeasuredKernel, ...]]
 ) -> FamilyAnalysis:
-    timed = list(filter(is_timed, problem.variants))
+    timed = [variant for variant in problem.variants if variant.is_timed]
     timings = Timings(timed)
     lattice = Lattice([variant for variant in timed if variant.role == "step"])
     start = next(iter(lattice.contents), None)

@@ -36,7 +36,7 @@ class Timings:
 
     def __init__(self, variants: Sequence[VariantResult]) -> None:
         self._index = {variant.name: index for index, variant in enumerate(variants)}
-        medians = np.array([statistics.median(s.duration_ns for s in v.samples) for v in variants])
+        medians = np.array([variant.median_ns for variant in variants])
         self._log_medians = np.log(medians)
         ticks = zip(variants, _TIMER_TICK_NS / medians, strict=True)
         floor = _WITHIN_PROCESS**2 + np.square(
@@ -69,11 +69,6 @@ class Timings:
 
     def speedup(self, before: str, after: str) -> Estimate:
         return self.estimate({before: 1, after: -1} if before != after else {})
-
-
-def is_timed(variant: VariantResult) -> bool:
-    """A variant that is wrong earns nothing, however fast it ran."""
-    return variant.status == "ok" and bool(variant.samples)
 
 
 def launch_jitter_ns(durations_ns: ArrayLike, launches: int) -> float:
