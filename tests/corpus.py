@@ -28,17 +28,26 @@ _DEFAULT_SECTIONS = (
     "GPU and Memory Workload Distribution",
     *("SpeedOfLight", "LaunchStats", "WorkloadDistribution"),  # as their remarks' rows name them
 )
-_KERNELS = json.loads((DATA / "kernel_pairs/cases.json").read_text())
+# Modules of tests/benchmarks/kernel_pairs, drawn by lot before they were written.
+FROZEN = (
+    *("cuda_inference", "cuda_physics", "cuda_records", "cuda_scanners", "cuda_statistics"),
+    *("torch_analytics", "triton_backward", "triton_retrieval"),
+)
+_KERNELS = {
+    kernel["kernel"]: kernel | {"folder": f"kernel_pairs/{cases.parent.name}"}
+    for cases in sorted(DATA.glob("kernel_pairs/*/cases.json"))
+    for kernel in json.loads(cases.read_text())
+}
 # A label says why a change pays, so it holds only where it did. A control must have changed nothing.
 _PAID, _UNCHANGED = 1.05, 1.03
 
 
 @cache
-def _recording(page):
+def _recording(folder, page):
     """The default page is derived: the details page's rows of the sections that ncu collects by default."""
     if page != "default":
-        return recording(f"kernel_pairs/{page}.csv")
-    rows = pd.read_csv(DATA / "kernel_pairs/details.csv.gz", dtype=str)
+        return recording(f"{folder}/{page}.csv")
+    rows = pd.read_csv(DATA / folder / "details.csv.gz", dtype=str)
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
         rows[rows["Section Name"].isin(_DEFAULT_SECTIONS)].to_csv(file.name, index=False)
         return gpuprof.load(Path(file.name))
@@ -46,8 +55,12 @@ def _recording(page):
 
 @cache
 def version(kernel, name, page="raw"):
-    launches = next(each for each in _KERNELS if each["kernel"] == kernel)["launches"]
-    return with_launches(_recording(page), launches[name], name)
+    recorded = _KERNELS[kernel]
+    return with_launches(_recording(recorded["folder"], page), recorded["launches"][name], name)
+
+
+def _kernels(frozen):
+    return [kernel for name, kernel in _KERNELS.items() if (name.partition(".")[0] in FROZEN) == frozen]
 
 
 @dataclass(frozen=True)
@@ -171,9 +184,9 @@ def factors_between(before, after):
 def recorded_pairs(frozen, page="raw"):
     return [
         Pair(kernel["kernel"], tuple(pair["causes"]), pair["change"], tuple(pair["versions"]), page)
-        for kernel in _KERNELS
+        for kernel in _kernels(frozen)
         for pair in kernel["pairs"]
-        if kernel["frozen"] == frozen and pair["agree"]
+        if pair["agree"]
     ]
 
 
@@ -186,9 +199,9 @@ def pairs(frozen, page="raw"):
 def cubes(frozen):
     return [
         Cube(kernel["kernel"], tuple(cube["causes"]), cube["versions"])
-        for kernel in _KERNELS
+        for kernel in _kernels(frozen)
         for cube in kernel["cubes"]
-        if kernel["frozen"] == frozen and cube["agree"]
+        if cube["agree"]
     ]
 
 

@@ -4,7 +4,6 @@ A kernel is a function of its settings. It makes its inputs and returns a step, 
 returns the output. A version is a set of settings, and pairs that share a version share its recording.
 """
 
-import hashlib
 import importlib
 import inspect
 from collections.abc import Callable
@@ -60,11 +59,6 @@ class Kernel:
     @property
     def name(self):
         return f"{self.build.__module__}.{self.build.__name__}"
-
-    @property
-    def is_frozen(self):
-        """A third of the kernels, by lot. Nothing is tuned on them."""
-        return int(hashlib.sha256(self.name.encode()).hexdigest(), 16) % 3 == 0
 
     def version(self, settings):
         """Its name: the settings that are not the defaults."""
