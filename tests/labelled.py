@@ -7,13 +7,13 @@ import json
 import math
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import groupby
 from unittest.mock import patch
 
 from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.overview import analyze
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
+from gpuprof.analysis.performance.likeliest import fixes, guess
 from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY
 from gpuprof.analysis.performance.likeliest.guess import signs_in
 from gpuprof.analysis.performance.likeliest.model import Example, Model, shipped_examples
@@ -25,6 +25,7 @@ from tests.recordings import DATA, h200_suite
 
 FIELD = {case["case"]: case for case in json.loads((DATA / "field/cases.json").read_text())}
 CLEAR_GAIN = 1.1
+FOLDS = 10  # of the kernels, that are left out in turn
 _PIPES = ("fma_busy", "alu_busy", "fp64_busy", "tensor_busy")
 
 
@@ -158,9 +159,10 @@ def examples():
 def left_out(page):
     """The corpus's pairs, each compared with no example of its own kernel. Never the frozen third."""
     known, pairs = shipped_examples(), [replace(pair) for pair in corpus.pairs(False, page)]
-    for kernel, own in groupby(pairs, key=lambda pair: pair.kernel):
-        model = Model([each for each in known if each.kernel != kernel])
-        with patch("gpuprof.analysis.performance.inference.fitted", return_value=model):
-            for pair in own:
-                assert pair.comparison  # which it keeps
+    names = sorted({pair.kernel for pair in pairs})
+    for fold in (names[first::FOLDS] for first in range(FOLDS)):
+        model = Model([each for each in known if each.kernel not in fold])
+        with patch.object(guess, "fitted", return_value=model), patch.object(fixes, "fitted", guess.fitted):
+            for pair in (pair for pair in pairs if pair.kernel in fold):
+                _ = pair.comparison, pair.advice  # which it keeps
     return pairs

@@ -23,7 +23,7 @@ class Effect:
     undone: bool = False  # a measured optimization that the earlier variant has and the later lacks
     # Of a factor that was inferred from counters: the part that they count. The rest is only assigned to it.
     counted: float | None = None
-    rivals: tuple[str, ...] = ()  # of a cause that is only the likeliest
+    rivals: tuple[str, ...] = ()  # other causes that could have left the same counters
     deciding_metrics: tuple[str, ...] = ()
     is_switch: bool = False  # of `ablate`, whose name is shown as it was typed
 

@@ -50,8 +50,8 @@ class RunAdvice:
     scope: str | None = None  # a suite's family and variant; None is the whole run or range
 
     @property
-    def costs_accuracy(self) -> bool:
-        return any(each.advice.costs_accuracy for each in self.opportunities[:1])
+    def is_last_resort(self) -> bool:
+        return any(each.advice.is_last_resort for each in self.opportunities[:1])
 
     @property
     def lines(self) -> tuple[HotLine, ...]:
@@ -90,7 +90,7 @@ def merged_advice(
 
 
 def best_first(advice: Sequence[RunAdvice]) -> list[RunAdvice]:
-    return sorted(advice, key=lambda entry: rank_of(entry.predicted_speedup, entry.costs_accuracy))
+    return sorted(advice, key=lambda entry: rank_of(entry.predicted_speedup, entry.is_last_resort))
 
 
 def _that_matter(kernels: Sequence[KernelAnalysis]) -> Sequence[KernelAnalysis]:

@@ -43,7 +43,7 @@ _LIBRARIES = {
     # ncu leaves namespaces out of the names that it prints.
     "PyTorch": r"\bat::|\b(vectorized|unrolled)_elementwise_kernel|\bgpu_kernel_impl|"
     r"\bmulti_tensor_apply_kernel|at_cuda_detail|pytorch_flash|fmha_cutlass|"
-    r"\bsoftmax_warp_(for|back)ward<|\bcunn_",
+    r"\bsoftmax_warp_(for|back)ward<|\bcunn_|\bCatArrayBatchedCopy",
     "cuFFT": r"\b(regular|vector|composite)_fft(_(symm_)?(r2c|c2r))?\b",
     "XLA": r"^(loop|input|wrapped)_\w*fusion(_\d+)?$|^gemm_fusion_dot",
 }

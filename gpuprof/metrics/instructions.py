@@ -18,6 +18,14 @@ METRICS = (
         "Executed Instructions",
     ),
     Metric(
+        "branches",
+        "Branches",
+        "inst",
+        "Branch instructions executed, taken or not.",
+        ("smsp__inst_executed_op_branch.sum", "Branch Instructions"),
+        collect=False,
+    ),
+    Metric(
         "active_lanes",
         "Active threads per warp",
         "thread",

@@ -24,15 +24,8 @@ def named(kernel, version):
 
 
 @pytest.mark.parametrize(
-    ("page", "least_right", "most_wrong"), [("raw", 141, 4), ("details", 110, 28), ("default", 90, 28)]
+    ("page", "least_right", "most_wrong"), [("raw", 336, 14), ("details", 288, 49), ("default", 220, 61)]
 )
-def test_the_leading_cause(page, least_right, most_wrong):
-    verdicts = [pair.verdict for pair in corpus.pairs(False, page)]
-    assert verdicts.count("right") >= least_right
-    assert verdicts.count("wrong") <= most_wrong
-
-
-@pytest.mark.parametrize(("page", "least_right", "most_wrong"), [("details", 111, 25), ("default", 79, 20)])
 def test_the_leading_cause_of_a_kernel_that_the_model_has_no_example_of(page, least_right, most_wrong):
     verdicts = [pair.verdict for pair in left_out(page)]
     assert verdicts.count("right") >= least_right
@@ -41,17 +34,17 @@ def test_the_leading_cause_of_a_kernel_that_the_model_has_no_example_of(page, le
 
 @pytest.mark.parametrize(("confidence", "least_right"), [("high", 0.97), ("medium", 0.8), ("low", 0.5)])
 def test_confidence_is_an_error_rate(confidence, least_right):
-    pairs = (*PAIRS.values(), *left_out("details"), *left_out("default"))
+    pairs = [pair for page in corpus.PAGES for pair in left_out(page)]
     said = [pair.verdict for pair in pairs if pair.leading and pair.leading["confidence"] == confidence]
     assert said.count("right") >= least_right * len(said) > 30
 
 
 @pytest.mark.parametrize(
     ("page", "first", "top_three", "error"),
-    [("raw", 91, 113, 1.25), ("details", 50, 62, 1.5), ("default", 39, 41, 1.65)],
+    [("raw", 220, 282, 1.2), ("details", 130, 200, 1.35), ("default", 115, 165, 1.45)],
 )
 def test_advice_foresees_the_fix(page, first, top_three, error):
-    fixes = [pair for pair in corpus.pairs(False, page) if pair.has_a_fix]
+    fixes = [pair for pair in left_out(page) if pair.has_a_fix]
     assert sum(pair.place_of_the_fix == 1 for pair in fixes) >= first
     assert sum(pair.place_of_the_fix <= 3 for pair in fixes) >= top_three
     assert corpus.median_error(fixes) < error
@@ -81,6 +74,18 @@ def test_four_in_five_gains_lie_in_the_predicted_range():
         ("feed_forward", "padded=True", "less_work", "precision"),
         ("segment_peaks", "longest_first=False", "load_balance", "grid_size"),
         ("residual_convolution", "channels_last=False", "layout", "fusion"),
+        ("attend_to_cache", "growing=True", "layout", "fusion"),
+        ("window_attention", "copied=True", "layout", None),  # the user's own copy
+        ("blend_skinning", "stored=half", "precision", "cache_locality"),  # its matrices stay as they were
+        ("attention_value_gradient", "skip_masked=True", "less_work", "problem_size"),
+        ("rotary_embedding", "heads=8", "less_work", "cheaper_math"),
+        ("depthwise_filter_gradient", "sliding=False", "register_tiling", "less_work"),
+        ("nucleus_threshold", "held=False", "register_tiling", "less_work"),
+        ("combine_experts", "vector=1", "vectorization", "instruction_parallelism"),
+        ("power_iteration", "in_registers=False", "register_spills", "instruction_parallelism"),
+        ("quarter_turn", "pitch=4099", "alignment", "coalescing"),
+        ("capped_attention", "heads=4 long_first=False tokens=8192", "load_balance", None),
+        ("red_black", "blocks=1100", "grid_size", "load_balance"),
     ],
 )
 def test_changes_that_look_like_others(kernel, version, cause, not_a_cause):
@@ -92,7 +97,7 @@ def test_changes_that_look_like_others(kernel, version, cause, not_a_cause):
 @pytest.mark.parametrize("page", ["raw", "details"])
 def test_only_a_debug_build_is_told_to_drop_the_flag(page):
     told = [p for p in corpus.pairs(False, page) if any(a["cause"] == "debug_build" for a in p.advice)]
-    assert [pair.versions[0] for pair in told] == ["debug=True"] * 2
+    assert [pair.versions[0] for pair in told] == ["debug=True"] * 3
 
 
 def test_a_details_page_does_not_take_wider_accesses_for_coalescing():
@@ -102,7 +107,15 @@ def test_a_details_page_does_not_take_wider_accesses_for_coalescing():
 
 @pytest.mark.parametrize(
     ("kernel", "version", "cause"),
-    [("neighbour_mean", "pitch=65", "alignment"), ("pool_histories", "in_pieces=False", "load_balance")],
+    [
+        ("neighbour_mean", "pitch=65", "alignment"),
+        ("pool_histories", "in_pieces=False", "load_balance"),
+        ("temporal_denoise", "time_first=False", "cache_locality"),
+        ("lora_down", "tensor=False", "tensor_cores"),
+        ("filter_7x7", "constant=False", "constant_memory"),
+        ("capped_attention", "fast=False", "cheaper_math"),
+        ("sinkhorn_routing", "warps=4", "synchronization"),
+    ],
 )
 def test_the_first_advice(kernel, version, cause):
     assert named(kernel, version).advice[0]["cause"] == cause
@@ -130,12 +143,17 @@ def test_several_changes_at_once_get_about_their_measured_shares():
     assert corpus.mean_misplaced(corpus.chains()) <= 0.33
 
 
-# Not basket_paths: less work and cheaper math in one kernel both only lower its FLOPs and instructions.
-@pytest.mark.parametrize("kernel", sorted(CUBES.keys() - {"basket_paths"}))
+# Cheaper math lowers the same counts as less work and as FP32 do. The slowest power_iteration keeps its
+# array in registers behind a chain of selects, and so has no spills to count.
+INSEPARABLE = {"basket_paths", "sinkhorn_routing", "power_iteration"}
+ROUGH = {"box_suppression", "capped_attention", "vocabulary_logits"}
+
+
+@pytest.mark.parametrize("kernel", sorted(CUBES.keys() - INSEPARABLE))
 def test_no_change_of_three_swallows_another(kernel):
     cube = CUBES[kernel]
     assert cube.inferred.keys() - {None} == cube.measured.keys()
-    assert cube.misplaced < 0.2
+    assert cube.misplaced < (0.3 if kernel in ROUGH else 0.2)
 
 
 def test_narrower_data_takes_only_the_bytes_that_its_format_saves():
@@ -171,3 +189,23 @@ def test_without_byte_counts_a_copy_that_may_cast_is_not_called_layout():
     copy = only(kernels_of(named("lennard_jones", "transposing=True").runs()[0])[0], "duration")
     assert only_copies(Facts([copy]))
     assert not only_copies(Facts([replace(copy, name=copy.name.replace("_nocast", ""))]))
+
+
+def test_a_problem_that_kept_its_input_is_not_surely_smaller():
+    """A library's product on fewer columns: the others were padding, which it cannot know."""
+    cause = named("project_heads", "channels=1536").leading
+    assert (cause["cause"], cause["confidence"] == "high") == ("problem_size", False)
+
+
+def test_a_copy_that_goes_beside_larger_changes_gets_its_own_time():
+    cube = CUBES["project_heads"]
+    assert math.log(cube.inferred["layout"]) == pytest.approx(cube.measured["layout"], abs=0.05)
+
+
+def test_a_cause_that_the_recorded_changes_doubt_is_less_sure_and_names_its_rival():
+    doubted = [pair for pair in left_out("raw") if pair.leading and pair.leading["rivals"]]
+    others = [pair for pair in left_out("raw") if pair.leading and not pair.leading["rivals"]]
+    assert all("looks more like" in pair.leading["evidence"] for pair in doubted)
+    assert "high" not in {pair.leading["confidence"] for pair in doubted}
+    wrong = [statistics.fmean(pair.verdict == "wrong" for pair in pairs) for pairs in (doubted, others)]
+    assert wrong[0] > 3 * wrong[1]

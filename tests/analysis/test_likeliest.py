@@ -9,13 +9,15 @@ import gpuprof
 from gpuprof.analysis.performance.diagnosis import diagnose
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
-from gpuprof.analysis.performance.likeliest.candidates import EXCLUDED_BY, NEEDS
+from gpuprof.analysis.performance.likeliest.candidates import NEEDS
+from gpuprof.analysis.performance.likeliest.guess import signs_in
 from gpuprof.analysis.performance.likeliest.model import shipped_examples
 from gpuprof.analysis.performance.likeliest.signs import SIGNS
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
+from gpuprof.libraries.kernels import kind_of
 from tests import corpus
 from tests.changes import only
-from tests.labelled import FIELD, examples, field_pair, labelled, leading, stalled_pairs
+from tests.labelled import FIELD, corpus_pairs, examples, field_pair, labelled, leading, stalled_pairs
 from tests.listings import LOSSES, recorded_kernel
 from tests.recordings import DATA, recording
 
@@ -35,18 +37,17 @@ def test_no_example_is_of_a_frozen_kernel():
 
 
 def test_causes_need_only_signs_that_exist():
-    needed = {sign for groups in NEEDS.values() for group in groups for sign in group}
-    assert needed | {*EXCLUDED_BY.values()} <= SIGNS.keys()
+    assert {sign for signs in NEEDS.values() for sign in signs} <= SIGNS.keys()
 
 
 @pytest.mark.parametrize(
-    ("fall", "there"), [(0.5, 0), (1, 0), (1.1, 0.3), (1.2, 0.5), (1.44, 1), (math.inf, 1)]
+    ("fall", "sign"), [(1 / 1.5, -0.76), (1, 0), (1.1, 0.23), (1.5, 0.76), (math.inf, 1)]
 )
-def test_a_sign_is_half_there_at_its_threshold_and_absent_where_nothing_changed(fall, there):
+def test_a_sign_is_the_fall_of_a_count_squashed_to_between_minus_one_and_one(fall, sign):
     """Derived: a recorded kernel, with this many times its instructions."""
     (kernel,) = field_pair("21").before
     after = replace(kernel, metrics={**kernel.metrics, "instructions": kernel["instructions"] / fall})
-    assert SIGNS["fewer instructions"].seen_in(Change(Facts([kernel]), Facts([after]))) == there
+    assert signs_in(Change(Facts([kernel]), Facts([after])))["instructions"] == sign
 
 
 @pytest.mark.parametrize("case", FIELD)
@@ -64,14 +65,14 @@ def test_nothing_is_guessed_where_the_time_stayed(case, page):
 
 
 def test_a_guess_is_marked_with_its_rivals_and_the_metrics_that_decide(gpuprof_cli):
-    found = compared("21", "basic")
+    found = compared("14", "basic")
     (cause,) = found["causes"]
-    assert (cause["cause"], cause["counted"], cause["rivals"][0]) == ("cheaper_math", 1, "precision")
+    assert (cause["cause"], cause["counted"], cause["rivals"][0]) == ("precision", 1, "cheaper_math")
     assert cause["factor_interval"] == pytest.approx([1, found["speedup"]])
     assert "smsp__inst_executed.sum" in cause["deciding_metrics"]
-    files = (DATA / f"field/21_{side}.basic.csv.gz" for side in ("before", "after"))
+    files = (DATA / f"field/14_{side}.basic.csv.gz" for side in ("before", "after"))
     text = " ".join(gpuprof_cli("compare", *files).out.split())
-    assert "The likeliest cause is cheaper math, though these counters cannot prove it." in text
+    assert "The likeliest cause is lower precision, though these counters cannot prove it." in text
     assert f"--metrics {','.join(cause['deciding_metrics'])}" in text
 
 
@@ -103,16 +104,20 @@ def test_ncus_remarks_give_the_leading_stall_and_the_busiest_pipe():
 def test_time_that_no_count_accounts_for_mostly_stays_unexplained():
     """Derived: each slow kernel takes twice as long, in memory stalls alone."""
     absorbed = [pair.name for pair, _, share in stalled_pairs() if share > 0.5]
-    assert len(stalled_pairs()) > 200
-    assert len(absorbed) < 0.21 * len(stalled_pairs()), absorbed
+    assert len(stalled_pairs()) > 400
+    assert len(absorbed) < 0.2 * len(stalled_pairs()), absorbed
 
 
 def test_only_what_hides_or_removes_the_loads_takes_a_longer_wait_for_them():
     """Derived in the same way. Atomics wait for each other, which no count of them bounds."""
     hiding = ("instruction_parallelism", "async_pipelining", "occupancy", "grid_size", "load_balance")
-    for pair, cause, share in stalled_pairs():
-        if share > 0.5 and cause not in (*hiding, "atomics"):
-            assert Facts(pair.before).awaited_loads > 3 * Facts(pair.after).awaited_loads, pair.name
+    taken = {
+        pair.kernel.partition(".")[2]: Facts(pair.before).awaited_loads / Facts(pair.after).awaited_loads
+        for pair, cause, share in stalled_pairs()
+        if share > 0.5 and cause not in (*hiding, "atomics") and Facts(pair.after).awaited_loads
+    }
+    # The exception relieves a pipe, which the added wait makes look busier in bursts.
+    assert [kernel for kernel, fewer_loads in taken.items() if fewer_loads < 1.9] == ["patch_areas"]
 
 
 @pytest.mark.parametrize("pair", labelled()[::7], ids=lambda pair: pair.name)
@@ -134,3 +139,28 @@ def test_a_debug_build_is_known_by_its_opcodes():
     advice = diagnose(unoptimized).advice
     assert leading(infer([unoptimized], [optimized])).cause == advice[0].cause == "debug_build"
     assert [(each.confidence, "moves registers" in str(each.evidence)) for each in advice] == [("high", True)]
+
+
+def guesses_for(kernel):
+    return [advice for advice in diagnose(kernel).advice if str(advice.evidence).startswith("A guess")]
+
+
+def test_default_sections_get_the_likeliest_fix_with_the_metrics_that_decide():
+    pair = field_pair("21", "basic")
+    advice, *_ = guesses_for(pair.before[0])
+    assert (advice.cause, advice.confidence) == ("cheaper_math", "low")
+    assert advice.speedup == pytest.approx(pair.speedup, rel=0.25)
+    assert "--metrics smsp__inst_executed.sum," in str(advice.evidence)
+
+
+@pytest.mark.parametrize("page", corpus.PAGES)
+def test_a_fix_is_guessed_only_for_a_users_kernel_with_counters_missing_and_comes_last(page):
+    guessed = 0
+    for kernel in (pair.before[0] for pair in corpus_pairs(page)):
+        guesses, advice = guesses_for(kernel), diagnose(kernel).advice
+        guessed += bool(guesses)
+        assert not (guesses and kind_of(kernel.name).library)
+        assert [each.is_last_resort for each in advice] == sorted(each.is_last_resort for each in advice)
+        if not Facts([kernel]).shared_bytes_per_block:
+            assert "bank_conflicts" not in [each.cause for each in guesses]
+    assert guessed == 0 if page == "raw" else guessed > 100

@@ -14,7 +14,7 @@ from gpuprof.analysis.evidence import Evidence
 from gpuprof.analysis.instructions.change import CodeChange, code_change
 from gpuprof.analysis.kernels import MeasuredKernel
 from gpuprof.analysis.performance.facts import Facts
-from gpuprof.analysis.performance.mechanisms.layout import only_copies
+from gpuprof.analysis.performance.mechanisms.layout import may_only_copy, only_copies
 from gpuprof.analysis.performance.moved import MovedCounter
 from gpuprof.analysis.timing.estimate import Estimate, Verdict, logarithmic_mean
 from gpuprof.causes import Cause
@@ -187,13 +187,17 @@ def by_range(pairs: Sequence[Pair], total: Total, shared_noise: float) -> tuple[
 
 
 def _lone_copy(pair: Pair, factor: float) -> Effect | None:
-    """A library's copy or transpose that only one run has."""
+    """A copy or transpose that only one run has."""
     side = pair.before if pair.kind == "removed" else pair.after if pair.kind == "added" else None
     kernels = side.kernels if side and not side.variant else ()
-    if not (kernels and all(only_rearranges(k.name) and only_copies(Facts([k])) for k in kernels)):
+    if kernels and all(only_rearranges(k.name) and only_copies(Facts([k])) for k in kernels):
+        words, confidence = "which does nothing but copy or transpose", "medium"
+    elif kernels and all(may_only_copy(Facts([kernel])) for kernel in kernels):
+        words, confidence = "which has no FLOPs and stores as much as it loads, as a copy does", "low"
+    else:
         return None
-    words = "Only one run has this kernel, which does nothing but copy or transpose."
-    return Effect(Cause.LAYOUT.value, factor, "inferred", Evidence(words), "medium", counted=factor)
+    evidence = Evidence(f"Only one run has this kernel, {words}.")
+    return Effect(Cause.LAYOUT.value, factor, "inferred", evidence, confidence, counted=factor)
 
 
 def _counts(pair: Pair, total: Total) -> bool:

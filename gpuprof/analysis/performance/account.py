@@ -40,11 +40,16 @@ def time_of(account: Account) -> float:
     waiting = 0.0
     for term, size in account.items():
         if term in RESOURCE_TERMS:
-            busiest = max(busiest, size * idle if term in SM_TERMS else size)
+            busiest = max(busiest, busy_ns(account, term))
         elif term in WAIT_TERMS or term == Term.EXCESS_WAIT:
             waiting += size
     waiting *= account[Term.BARRIERS] * account[Term.FEW_WARPS] * idle
     return float((busiest**_OVERLAP + waiting**_OVERLAP) ** (1 / _OVERLAP))
+
+
+def busy_ns(account: Account, resource: Term) -> float:
+    """An SM's unit works only while that SM has warps."""
+    return account[resource] * (account[Term.IDLE_SMS] if resource in SM_TERMS else 1)
 
 
 def speedup_from(account: Account, cuts: Cuts) -> float:

@@ -8,8 +8,10 @@ from gpuprof.analysis.kernels import MeasuredKernel
 from gpuprof.analysis.performance.account import Cuts, account_of, speedup_from
 from gpuprof.analysis.performance.audiences import worded_for
 from gpuprof.analysis.performance.facts import Facts, ratio
+from gpuprof.analysis.performance.likeliest.fixes import likeliest_fixes
 from gpuprof.analysis.performance.limits import covers_everything, utilization
 from gpuprof.analysis.performance.mechanisms import MECHANISM_OF, MECHANISMS
+from gpuprof.analysis.performance.missing import is_partial
 from gpuprof.analysis.performance.terms import Term
 from gpuprof.analysis.resources.hot_lines import HotLine
 from gpuprof.causes import Cause
@@ -27,7 +29,7 @@ class Advice:
     evidence: Evidence
     change: str
     confidence: Confidence
-    costs_accuracy: bool = False
+    is_last_resort: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,17 +53,24 @@ def advice_for(facts: Facts, shares: Mapping[Term, float]) -> tuple[Advice, ...]
             remedy.evidence,
             remedy.change,
             remedy.confidence if sure else "low",
-            remedy.costs_accuracy,
+            remedy.is_last_resort,
         )
         for mechanism in MECHANISMS
         if (remedy := mechanism.advise(facts))
         and remedy.evidence.is_known
         and (speedup := speedup_from(account, remedy.cuts)) >= WORTHWHILE
     ]
+    if is_partial(facts):
+        counted = {advice.cause for advice in found}
+        found += [
+            Advice(cause, speedup, evidence, change, "low", is_last_resort=True)
+            for cause, speedup, evidence, change in likeliest_fixes(facts)
+            if cause not in counted
+        ]
     # All other waste in a debug build may be the compiler's.
     found = [advice for advice in found if advice.cause == Cause.DEBUG_BUILD] or found
     return tuple(
-        sorted(_worded(found, [facts]), key=lambda advice: rank_of(advice.speedup, advice.costs_accuracy))
+        sorted(_worded(found, [facts]), key=lambda advice: rank_of(advice.speedup, advice.is_last_resort))
     )
 
 
@@ -74,9 +83,8 @@ def _worded(advice: Iterable[Advice], kernels: Iterable[Facts]) -> list[Advice]:
     ]
 
 
-def rank_of(speedup: float, costs_accuracy: bool) -> tuple[bool, float]:
-    """Narrower data would nearly always gain, at a price that only its owner can judge. So it comes last."""
-    return costs_accuracy, -speedup
+def rank_of(speedup: float, is_last_resort: bool) -> tuple[bool, float]:
+    return is_last_resort, -speedup
 
 
 def predicted_bounds(speedup: float) -> tuple[float, float]:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gpuprof.analysis.performance.account import Account, time_of
+from gpuprof.analysis.performance.account import Account, busy_ns, time_of
 from gpuprof.analysis.performance.facts import first_known
 from gpuprof.analysis.performance.mechanisms.mechanism import Claim
 from gpuprof.analysis.performance.terms import RESOURCE_TERMS, SM_TERMS, STRETCH_TERMS, WAIT_TERMS, Term
+from gpuprof.analysis.performance.thresholds import QUEUEING
 
 Falls = dict[Term, float]  # the logarithm of the factor by which each term shrank
 Parts = dict[Claim, float]  # of one term's fall
@@ -43,7 +44,12 @@ def apportion(before: Account, after: Account, claims: Sequence[Claim], fewer_lo
     stalls = {term: falls[None].pop(term) for term in _MEMORY_WAITS if term in falls[None]}
     gains = _shapley(before, [*(falls[claim] for claim in (*acting, None)), stalls])
     saved = {claim: _saved_ns(before, after, falls[claim], claim.sign) for claim in acting}
-    unhidden = {claim: math.log1p(ns / shorter) for claim, ns in saved.items()}
+    unhidden = {
+        claim: max(
+            math.log1p(ns / shorter), _if_alone(falls[claim], claim.sign, before if claim.sign > 0 else after)
+        )
+        for claim, ns in saved.items()
+    }
     return Division(dict(zip(acting, gains, strict=False)), unhidden, gains[-1])
 
 
@@ -85,6 +91,14 @@ def _saved_ns(before: Account, after: Account, falls: Falls, sign: int) -> float
     """The most busy time that a claim took off any one resource."""
     smaller = {term: min(before[term], after[term]) for term in falls if term in RESOURCE_TERMS}
     return max([0, *(size * math.expm1(sign * falls[term]) for term, size in smaller.items())])
+
+
+def _if_alone(falls: Falls, sign: int, slower: Account) -> float:
+    """A claim's gain if only one thing set the time: the warps at work, or a unit with a queue."""
+    busiest = max(RESOURCE_TERMS.keys() & slower.keys(), key=lambda term: busy_ns(slower, term), default=None)
+    has_a_queue = busiest and busy_ns(slower, busiest) > QUEUEING * time_of(slower)
+    more_warps = falls.get(Term.FEW_WARPS, 0) + falls.get(Term.IDLE_SMS, 0)
+    return max(sign * more_warps, sign * falls.get(busiest, 0) if busiest and has_a_queue else 0)
 
 
 def _stands_for(term: Term, account: Account) -> set[Term]:

@@ -20,6 +20,7 @@ from gpuprof.analysis.resources.traffic import (
     bytes_at,
 )
 from gpuprof.devices import SCHEDULERS_PER_SM, WARP_SIZE, architecture_of
+from gpuprof.libraries.kernels import kind_of
 
 NAN = math.nan
 _SATURATED = 0.7
@@ -79,6 +80,10 @@ class Facts:
     def has_remarks(self) -> bool:
         """Whether ncu's rules ran on the full set. They remark on every excess sector."""
         return self.total("excess_global_sectors") >= 0
+
+    @cached_property
+    def has_a_library_kernel(self) -> bool:
+        return any(kind_of(kernel.name).library for kernel in self.kernels)
 
     # The launch
 
@@ -307,6 +312,12 @@ class Facts:
         return self.global_sectors * SECTOR_BYTES + self.global_bytes - self.thread_bytes
 
     @cached_property
+    def asked_bytes(self) -> float:
+        """Spills pass through the same caches."""
+        local = self.optional("local_load_sectors") + self.optional("local_store_sectors")
+        return self.touched_bytes + SECTOR_BYTES * local
+
+    @cached_property
     def stored_bytes(self) -> float:
         usual = SECTOR_BYTES / first_known(self.sector_excess, 1) if self.sector_excess else SECTOR_BYTES
         by_threads = self.summed(
@@ -390,14 +401,17 @@ class Facts:
 
     @cached_property
     def awaited_loads(self) -> float:
-        return self.load_requests + self.local_requests + self.atomic_requests
+        local = first_known(self.total("local_load_requests"), self.local_requests)
+        return self.load_requests + local + self.atomic_requests
 
     @cached_property
     def mean_latency(self) -> float:
-        """In cycles, of a load that meets no queue."""
+        """In cycles, of a load that meets no queue. A scattered one waits for each of its sectors."""
         chip = self.architecture
         misses = chip.l1_miss_cycles * self.l2_bytes + chip.l2_miss_cycles * self.dram_bytes
-        return chip.l1_hit_cycles + ratio(misses, self.touched_bytes)
+        return chip.l1_hit_cycles + ratio(
+            misses, self.asked_bytes - first_known(self.touched_bytes - self.global_bytes, 0)
+        )
 
     # Shared memory
 
@@ -435,11 +449,15 @@ class Facts:
         return ratio(self.total("ideal_shared_wavefronts"), self.shared_loads + self.total("shared_stores"))
 
     @cached_property
+    def only_exchanges(self) -> bool:
+        """Whether shared memory is read about as often as it is written. A tile is read many times."""
+        return self.shared_loads < STRONG * self.total("shared_stores")
+
+    @cached_property
     def operand_passes(self) -> float:
         """Cycles of L1 and shared memory that loading operands needs, even with perfect addressing."""
-        # A tile is read many times. What is read about as often as it is written, threads only exchange.
-        exchanged = self.shared_loads < STRONG * self.total("shared_stores")
-        return (0 if exchanged else self.total("ideal_shared_wavefronts")) + self.loaded_bytes / LINE_BYTES
+        in_shared = 0 if self.only_exchanges else self.total("ideal_shared_wavefronts")
+        return in_shared + self.loaded_bytes / LINE_BYTES
 
     @cached_property
     def stages_tiles(self) -> bool:

@@ -11,8 +11,7 @@ from gpuprof.analysis.performance import limits
 from gpuprof.analysis.performance.account import Account, account_of, has_stalls
 from gpuprof.analysis.performance.apportion import apportion
 from gpuprof.analysis.performance.facts import Facts, or_none, ratio
-from gpuprof.analysis.performance.likeliest.guess import Guess, guess
-from gpuprof.analysis.performance.likeliest.model import fitted
+from gpuprof.analysis.performance.likeliest.guess import Guess, guess, rival_of
 from gpuprof.analysis.performance.limits import Load
 from gpuprof.analysis.performance.mechanisms import MECHANISMS
 from gpuprof.analysis.performance.mechanisms.circumstances import work_ratio
@@ -27,7 +26,8 @@ from gpuprof.analysis.performance.side_effects import (
     with_the_clock_shared_out,
 )
 from gpuprof.analysis.performance.terms import RESOURCE_TERMS, Term
-from gpuprof.causes import Cause
+from gpuprof.analysis.performance.thresholds import QUEUEING
+from gpuprof.causes import Cause, label
 
 # An effect smaller than this, in log time, is within the noise of one profiled launch.
 _NEGLIGIBLE = 0.02
@@ -99,10 +99,14 @@ def _effects(old: Facts, new: Facts) -> list[Effect]:
     ]
     leads = any(gain * total > 0 and abs(gain) > abs(rest) for gain in gains.values())
     other_gpu = any(claim.mechanism.cause == Cause.HARDWARE for claim in claims)
-    if partial and not (leads or other_gpu) and rest * total > 0 and abs(rest) > _WORTH_A_GUESS:
-        change = Change(old, new) if total > 0 else Change(new, old, better_came_first=True)
-        return _with_a_guess(effects, guess(change, fitted()), rest)
-    return effects
+    change = Change(old, new) if total > 0 else Change(new, old, better_came_first=True)
+    if other_gpu or abs(total) < _WORTH_A_GUESS:
+        return effects
+    if partial and not leads and rest * total > 0 and abs(rest) > _WORTH_A_GUESS:
+        return _with_a_guess(effects, guess(change), rest)
+    return [
+        _with_its_rival(each, change) if math.log(each.factor) / total > _ALONE else each for each in effects
+    ]
 
 
 def _effect(claim: Claim, gain: float, counted: float, confidence: Confidence) -> Effect:
@@ -135,6 +139,19 @@ def _with_a_guess(effects: list[Effect], found: Guess | None, rest: float) -> li
     return [likeliest, *(effect for effect in effects if effect.cause != found.cause)]
 
 
+def _with_its_rival(effect: Effect, change: Change) -> Effect:
+    """Where the recorded changes point to another cause, the rules are wrong about ten times as often."""
+    if not (rival := rival_of(Cause(effect.cause), change)):
+        return effect
+    doubt = Evidence("Among recorded changes, this looks more like {}.", label(rival))
+    return replace(
+        effect,
+        evidence=joined(effect.evidence, doubt),
+        confidence="medium" if effect.confidence == "high" else "low",
+        rivals=(rival,),
+    )
+
+
 def _accounts(old: Facts, new: Facts) -> tuple[Account, Account]:
     """Two accounts with the same terms: what only one side recorded is left out of both."""
     shares = limits.utilization(old), limits.utilization(new)
@@ -150,7 +167,7 @@ def _accounts(old: Facts, new: Facts) -> tuple[Account, Account]:
 
 
 def _has_a_queue(facts: Facts) -> bool:
-    return any(share >= limits.LIMITING for share in limits.utilization(facts).values())
+    return any(share >= QUEUEING for share in limits.utilization(facts).values())
 
 
 def _fewer_loads(old: Facts, new: Facts) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpuprof.analysis.evidence import Amount, Unit
-from gpuprof.analysis.performance.facts import Facts
+from gpuprof.analysis.performance.facts import Facts, ratio
 
 Formula = Callable[[Facts], float]
 
@@ -57,6 +57,9 @@ FLOPS_PER_LOAD = Quantity("FLOPs for each load", Unit.COUNT, lambda k: k.flops_p
 
 GLOBAL_REQUESTS = Quantity("Global requests", Unit.COUNT, lambda k: k.global_requests)
 GLOBAL_SECTORS = Quantity("Global sectors", Unit.COUNT, lambda k: k.global_sectors)
+SECTORS_PER_REQUEST = Quantity(
+    "Sectors for each global request", Unit.COUNT, lambda k: ratio(k.global_sectors, k.global_requests)
+)
 SECTOR_EXCESS = Quantity("Global sectors against the ideal", Unit.TIMES_IDEAL, lambda k: k.sector_excess)
 GLOBAL_BYTES = Quantity("Bytes loaded and stored", Unit.BYTES, lambda k: k.global_bytes)
 LOADED_BYTES = Quantity("Bytes loaded", Unit.BYTES, lambda k: k.loaded_bytes)

@@ -22,6 +22,8 @@ TILED_FLOPS_PER_LOAD = 12
 FEW_WAVES = 4
 # A unit this many times busier than the SMs takes several cycles for each of their instructions.
 REPLAYING = 3
+# Scattered or bursty requests queue for a unit that is at this share of its peak.
+QUEUEING = 0.52
 # A stall with this share of the warps' time is the one to name.
 LEADING_STALL = 0.3
 

@@ -1,6 +1,7 @@
-"""The causes that may be guessed: the signs that each needs, and the metrics that would count it."""
+"""The causes that may be guessed: what rules each out, and the metrics that would count it."""
 
-from gpuprof.analysis.performance.likeliest.sign import THERE, Seen
+from gpuprof.analysis.performance.likeliest.sign import Seen, squashed
+from gpuprof.analysis.performance.thresholds import SLIGHT
 from gpuprof.causes import Cause
 
 _REQUESTS = ("global_load_requests", "global_load_sectors", "global_store_requests", "global_store_sectors")
@@ -25,46 +26,29 @@ DECIDED_BY: dict[Cause, tuple[str, ...]] = {
     Cause.INSTRUCTION_PARALLELISM: ("stall_long_scoreboard", "stall_wait"),
     Cause.CACHE_LOCALITY: ("dram_read_bytes", "l2_hit_rate"),
     Cause.FUSION: ("dram_read_bytes", "dram_write_bytes"),
+    Cause.LAYOUT: ("dram_read_bytes", "dram_write_bytes"),
+    Cause.DEBUG_BUILD: ("instructions", "stall_wait"),
     Cause.LESS_WORK: ("instructions", "global_load_requests"),
     Cause.PROBLEM_SIZE: ("instructions", "dram_read_bytes"),
     Cause.ALIGNMENT: _REQUESTS,
     Cause.CONSTANT_MEMORY: ("barrier_unit_busy", "global_load_requests"),
 }
 
-# A cause is ruled out where all the signs of one of these groups are known to be missing.
-NEEDS: dict[Cause, list[tuple[str, ...]]] = {
-    Cause.COALESCING: [("less L1", "less L2")],
-    Cause.VECTORIZATION: [("fewer requests", "fewer shared loads"), ("fewer accesses",)],
-    Cause.SHARED_MEMORY_TILING: [("new shared memory", "more shared memory")],
-    Cause.REGISTER_TILING: [("fewer threads", "more registers")],
-    Cause.BANK_CONFLICTS: [("had shared memory",), ("less L1",), ("fewer excess wavefronts",)],
-    Cause.ASYNC_PIPELINING: [("had shared memory", "new shared memory")],
-    Cause.OCCUPANCY: [("more room", "more warps", "larger blocks")],
-    Cause.GRID_SIZE: [("more SMs at work", "more warps", "fewer threads", "more threads")],
-    Cause.LOAD_BALANCE: [("more SMs at work", "more warps")],
-    Cause.DIVERGENCE: [("fuller warps",)],
-    Cause.REGISTER_SPILLS: [("fewer accesses",), ("less L1",), ("less SM",)],
-    Cause.ATOMICS: [
-        ("fewer atomics", "fewer shared loads"),
-        ("had shared memory", "nothing busy", "L2 busy"),
-    ],
-    Cause.SYNCHRONIZATION: [("had shared memory", "waits at barriers", "waits for its writes")],
-    Cause.CACHE_LOCALITY: [("less DRAM", "less L2"), ("more L2 hits", "more L1 hits")],
-    Cause.FUSION: [("fewer launches",)],
-    Cause.LESS_WORK: [("fewer instructions",), ("less SM",)],
-    Cause.PROBLEM_SIZE: [("less SM",), ("fewer instructions",)],
-}
-# Or where this one is there.
-EXCLUDED_BY = {
-    Cause.TENSOR_CORES: "streams",
-    Cause.LOAD_BALANCE: "small grid",
-    Cause.CACHE_LOCALITY: "fewer excess sectors",
-    Cause.CHEAPER_MATH: "FP64 goes",
-    Cause.REGISTER_TILING: "fewer launches",
-    Cause.ATOMICS: "fewer excess sectors",
+# A cause is ruled out where it is known that none of these counts moved its way: 1 is down, and -1 up.
+NEEDS: dict[Cause, dict[str, int]] = {
+    Cause.FUSION: {"launches": 1},
+    Cause.LAYOUT: {"launches": 1},
+    Cause.SHARED_MEMORY_TILING: {"shared memory": -1},
+    Cause.BANK_CONFLICTS: {"excess wavefronts": 1},
+    Cause.REGISTER_SPILLS: {"load_store": 1},
+    Cause.ATOMICS: {"l2": 1, "l1": 1},
+    Cause.DIVERGENCE: {"lanes": -1},
+    Cause.OCCUPANCY: {"occupancy": -1, "block size": -1},
+    Cause.LESS_WORK: {"sm": 1},
+    Cause.PROBLEM_SIZE: {"sm": 1},
 }
 
 
 def is_possible(cause: Cause, seen: Seen) -> bool:
-    has_its_needs = all(any(seen.get(sign, 1) >= THERE for sign in group) for group in NEEDS.get(cause, ()))
-    return has_its_needs and seen.get(EXCLUDED_BY.get(cause, ""), 0) < THERE
+    needs = NEEDS.get(cause, {})
+    return not needs or any(seen.get(sign, way) * way > squashed(SLIGHT) for sign, way in needs.items())

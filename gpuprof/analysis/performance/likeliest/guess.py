@@ -1,25 +1,24 @@
 """The likeliest cause as an answer: with its signs, its rivals and the metrics that would decide."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gpuprof.analysis.evidence import Confidence, Evidence, listed
-from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY
-from gpuprof.analysis.performance.likeliest.model import Model
-from gpuprof.analysis.performance.likeliest.sign import THERE, Seen
-from gpuprof.analysis.performance.likeliest.signs import SIGNS
+from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY, is_possible
+from gpuprof.analysis.performance.likeliest.model import fitted
+from gpuprof.analysis.performance.likeliest.sign import Seen, Sign
+from gpuprof.analysis.performance.likeliest.signs import SIGNS, STATES
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.causes import Cause, label
 from gpuprof.metrics import CATALOGUE
 
-# Of the model's own likelihood. Below the first it is wrong more often than right.
-_WORTH_SAYING, _FAIRLY_SURE = 0.5, 0.8
-_RIVAL, _MOST_RIVALS = 0.05, 2
-_MOST_SIGNS = 3
-_NO_NEWS = (
-    *("same grid", "same registers", "same shared memory", "had shared memory", "far faster"),
-    *("computes", "DRAM keeps pace", "L1 keeps pace", "SM keeps pace"),
-)
+# Below these scores a cause is wrong more often than right: with a count of the instructions, and without.
+_WORTH_SAYING, _WORTH_SAYING_BY_LOADS = 0.3, 0.4
+_CLEAR_LEAD = 0.3  # with which it is right nine times in ten
+_RIVAL, _MOST_RIVALS = 0.1, 2
+_MOST_CHANGES = 2
+_NO_NEWS = ("time", "memory", "memory load", "threads' instructions")  # other words say the same
 
 
 @dataclass(frozen=True)
@@ -31,32 +30,54 @@ class Guess:
     metrics: tuple[str, ...]  # ncu's names
 
 
-def signs_in(change: Change) -> Seen:
-    return {name: there for name, sign in SIGNS.items() if (there := sign.seen_in(change)) is not None}
+def signs_in(change: Change, signs: Mapping[str, Sign] = SIGNS) -> Seen:
+    values = {name: sign.measure(change) for name, sign in signs.items()}
+    return {name: round(value, 2) + 0.0 for name, value in values.items() if math.isfinite(value)}
 
 
-def guess(change: Change, model: Model) -> Guess | None:
-    """None where no cause stands out, or nothing says how busy the GPU was."""
+def ranked(seen: Seen) -> dict[Cause, float]:
+    """The possible causes, the likeliest first. There are none where nothing says how busy a unit was."""
+    if not seen.keys() & {"dram", "l1", "sm"}:
+        return {}
+    return {cause: score for cause, score in fitted().scores(seen).items() if is_possible(cause, seen)}
+
+
+def guess(change: Change) -> Guess | None:
+    """None where no cause stands out."""
     seen = signs_in(change)
-    if not seen.keys() & {"less DRAM", "less L1", "less SM"}:
+    least = _WORTH_SAYING if "instructions" in seen else _WORTH_SAYING_BY_LOADS
+    if max((scores := ranked(seen)).values(), default=0) < least:
         return None
-    cause, *others = ranked = model.likelihoods(seen)
-    if ranked[cause] < _WORTH_SAYING or not (telling := _telling_signs(change, seen, model.lifts(cause))):
+    cause, *others = scores
+    if not (signs := _telling_signs(change, fitted().support(seen, cause))):
         return None
-    rivals = tuple(other for other in others[:_MOST_RIVALS] if ranked[other] > _RIVAL)
-    keys = dict.fromkeys(key for each in (cause, *rivals) for key in DECIDED_BY[each])
-    kernels = (*change.worse.kernels, *change.better.kernels)
-    metrics = tuple(CATALOGUE[key].raw_names[0] for key in keys if any(k[key] is None for k in kernels))
-    first, *more = (SIGNS[name].words(change) for name in telling)
+    rivals = tuple(other for other in others[:_MOST_RIVALS] if scores[other] > _RIVAL)
+    metrics = deciding_metrics((cause, *rivals), change)
     others_too = f" It could also be {' or '.join(map(label, rivals))}." * bool(rivals)
-    evidence = Evidence("{}{}", listed(Evidence("The signs: {}", first), *more), others_too)
-    return Guess(cause, evidence, "medium" if ranked[cause] >= _FAIRLY_SURE else "low", rivals, metrics)
+    evidence = Evidence("{}{}", listed(Evidence("The signs: {}", signs[0]), *signs[1:]), others_too)
+    is_clear = scores[cause] - scores[others[0]] >= _CLEAR_LEAD
+    return Guess(cause, evidence, "medium" if is_clear else "low", rivals, metrics)
 
 
-def _telling_signs(change: Change, seen: Seen, lifts: Mapping[str, float]) -> list[str]:
-    """Those that are there, and that the cause leaves more often than the others do. The rarest first."""
-    news = (name for name, there in seen.items() if there >= THERE and name not in _NO_NEWS)
-    names = sorted((name for name in news if lifts[name] > 1), key=lambda name: -lifts[name])
-    names = [name for name in names if SIGNS[name].words(change).is_known]
-    by_subject = {SIGNS[name].subject: name for name in reversed(names)}
-    return [name for name in names if name in by_subject.values()][:_MOST_SIGNS]
+def deciding_metrics(causes: Iterable[Cause], change: Change) -> tuple[str, ...]:
+    """Those that were not recorded, by ncu's names."""
+    keys = dict.fromkeys(key for cause in causes for key in DECIDED_BY[cause])
+    kernels = (*change.worse.kernels, *change.better.kernels)
+    return tuple(CATALOGUE[key].raw_names[0] for key in keys if any(k[key] is None for k in kernels))
+
+
+def rival_of(cause: Cause, change: Change) -> Cause | None:
+    """The cause that recorded changes like this one had more often than the one that the rules found."""
+    likeliest = next(iter(ranked(signs_in(change))), cause)
+    return likeliest if cause in DECIDED_BY and likeliest != cause else None
+
+
+def _telling_signs(change: Change, support: Mapping[str, float]) -> list[Evidence]:
+    """What changed, and then what the slower version was like."""
+    names = [name for name in support if support[name] > 0 and name not in _NO_NEWS]
+    names.sort(key=lambda name: -support[name])
+    said = [
+        (name in STATES, words) for name in names if (words := SIGNS[name].words(change)) and words.is_known
+    ]
+    changes = [words for is_a_state, words in said if not is_a_state]
+    return changes[:_MOST_CHANGES] + [words for is_a_state, words in said if is_a_state][:1]

@@ -1,30 +1,30 @@
-"""Weighs each cause by how much a change resembles the recorded changes that had it.
+"""Scores each cause by how much a change resembles the recorded changes that had it.
 
-One cause takes several forms: narrower data relieves DRAM, and floats for doubles relieve a pipe. The mean of
-their signs resembles neither, so each example is a naive Bayes model of its own, and their likelihoods add.
+It is kernel ridge regression. Two changes resemble each other by exp(-d), where d is the mean distance of
+their signs in standard deviations. It is fitted anew for each set of signs that a profile shows.
 """
 
 import csv
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY, is_possible
+from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY
 from gpuprof.analysis.performance.likeliest.sign import Seen
 from gpuprof.analysis.performance.likeliest.signs import SIGNS
 from gpuprof.causes import Cause
 
 EXAMPLES_FILE = Path(__file__).with_name("examples.csv")
-_OWN_PART = 0.75  # of an example's chance of a sign; the rest is that of its cause
-# How many examples the mean of all causes counts for in a cause's chances, and a cause's mean beside its own.
-_WEIGHT_OF_MEAN = 3
-_LEAST_CHANCE = 0.01
-_SIGNS_PER_FACT = 2  # signs move together, so each says less than it would alone
+_RIDGE = 0.03
+_FITS_KEPT = 16
+_NEAREST = 4  # sharpens the likeness, for a mean that has no fit to do so
+
+Array = NDArray[np.float32]
 
 
 class Example(NamedTuple):
@@ -35,39 +35,51 @@ class Example(NamedTuple):
 
 class Model:
     def __init__(self, examples: Sequence[Example]) -> None:
+        signs = np.array([[each.seen.get(name, np.nan) for each in examples] for name in SIGNS], np.float32)
+        self._mean, self._deviation = np.nanmean(signs, axis=1), np.nanstd(signs, axis=1)
+        self._signs: Array = np.nan_to_num((signs - self._mean[:, None]) / self._deviation[:, None])
+        self._causes = np.array([[each.cause == cause for cause in DECIDED_BY] for each in examples], float)
         alike = Counter((each.kernel, each.cause) for each in examples)
-        weights = np.array([1 / alike[each.kernel, each.cause] for each in examples])
-        signs = np.array([_row(each.seen) for each in examples])
-        has_cause = np.array([[each.cause == cause for cause in DECIDED_BY] for each in examples])
-        votes = has_cause.T * weights
+        self._ridge = _RIDGE * np.diag([alike[each.kernel, each.cause] for each in examples])
+        self._weights = lru_cache(_FITS_KEPT)(self._fit)
 
-        there, known = np.nan_to_num(signs), ~np.isnan(signs)
-        overall = (weights @ there + 0.5) / (weights @ known + 1)
-        means = (votes @ there + _WEIGHT_OF_MEAN * overall) / (votes @ known + _WEIGHT_OF_MEAN)
-        self._means: NDArray[np.float64] = means.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
-        usual = has_cause @ self._means
-        own = np.where(known, _OWN_PART * there + (1 - _OWN_PART) * usual, usual)
-        # A cause's mean stands for the forms of it that were never recorded.
-        self._chances = np.vstack([own, self._means])
-        self._votes = np.hstack([votes, _WEIGHT_OF_MEAN * np.eye(len(DECIDED_BY))])
+    def scores(self, seen: Seen) -> dict[Cause, float]:
+        """About the chance of each cause, the likeliest first."""
+        known, signs = self._standardized(seen)
+        likeness = _likeness(signs[:, None], self._signs[known])
+        scores = dict(zip(DECIDED_BY, (likeness @ self._weights(tuple(known)))[0].tolist(), strict=True))
+        return dict(sorted(scores.items(), key=lambda entry: -entry[1]))
 
-    def likelihoods(self, seen: Seen) -> dict[Cause, float]:
-        """Of each cause, the likeliest first. They add up to one."""
-        there = np.array(_row(seen))
-        fits = np.nansum(there * np.log(self._chances) + (1 - there) * np.log1p(-self._chances), axis=1)
-        summed = zip(DECIDED_BY, (self._votes @ np.exp(fits / _SIGNS_PER_FACT)).tolist(), strict=True)
-        weights = {cause: weight for cause, weight in summed if is_possible(cause, seen)}
-        total = sum(weights.values())
-        return {cause: weights[cause] / total for cause in sorted(weights, key=lambda cause: -weights[cause])}
+    def support(self, seen: Seen, cause: Cause) -> Mapping[str, float]:
+        """How far each sign stands out, in the way that it usually does with this cause."""
+        known, signs = self._standardized(seen)
+        own = self._causes[:, list(DECIDED_BY).index(cause)]
+        usual = self._signs[known] @ own / own.sum()
+        return dict(zip((name for name in SIGNS if name in seen), (signs * usual).tolist(), strict=True))
 
-    def lifts(self, cause: Cause) -> Mapping[str, float]:
-        """How many times more often it leaves each sign than the mean cause does."""
-        own = self._means[list(DECIDED_BY).index(cause)]
-        return dict(zip(SIGNS, (own / self._means.mean(axis=0)).tolist(), strict=True))
+    def usual(self, sign: str, seen: Seen, cause: Cause) -> float:
+        """The mean of one sign over this cause's examples, in which the most alike count for most."""
+        known, signs = self._standardized(seen)
+        row, own = list(SIGNS).index(sign), self._causes[:, list(DECIDED_BY).index(cause)]
+        weights = own * _likeness(signs[:, None], self._signs[known])[0] ** _NEAREST
+        return float(self._mean[row] + self._deviation[row] * np.average(self._signs[row], weights=weights))
+
+    def _standardized(self, seen: Seen) -> tuple[list[int], Array]:
+        signs = (
+            np.array([seen.get(name, np.nan) for name in SIGNS], np.float32) - self._mean
+        ) / self._deviation
+        known = np.flatnonzero(~np.isnan(signs))
+        return known.tolist(), signs[known]
+
+    def _fit(self, known: tuple[int, ...]) -> NDArray[np.floating]:
+        signs = self._signs[list(known)]
+        return np.linalg.solve(_likeness(signs, signs) + self._ridge, self._causes)
 
 
-def _row(seen: Seen) -> list[float]:
-    return [seen.get(name, np.nan) for name in SIGNS]
+def _likeness(ours: Array, theirs: Array) -> Array:
+    """Of each of our changes to each of theirs. Both have a row for each sign."""
+    distance = sum(np.abs(one[:, None] - other) for one, other in zip(ours, theirs, strict=True))
+    return np.asarray(np.exp(-distance / len(ours)), np.float32)
 
 
 def shipped_examples() -> list[Example]:

@@ -1,154 +1,189 @@
-"""What even a short profile shows of a change. Each sign is more or less clearly there, or unknown."""
+"""What even a short profile shows of a change. A page lacks the signs of the counters that it lacks."""
 
 from dataclasses import replace
 
-from gpuprof.analysis.evidence import Unit
+from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import NAN, Facts, first_known, ratio
-from gpuprof.analysis.performance.likeliest.sign import (
-    BUSY,
-    IDLE,
-    Sign,
-    busy,
-    keeps_pace,
-    moves,
-    outruns,
-    pipe_goes,
-    rises,
-    slower,
-    stalls,
-    stays,
-    together,
-)
+from gpuprof.analysis.performance.likeliest.sign import Sign, fall, moves, outruns, size, slower, squashed
 from gpuprof.analysis.performance.limits import LIMITING
-from gpuprof.analysis.performance.quantities import Quantity
-from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRONG
+from gpuprof.analysis.performance.mechanisms.mechanism import Change
+from gpuprof.analysis.performance.quantities import Formula, Quantity
+from gpuprof.analysis.performance.thresholds import LEADING_STALL
+from gpuprof.devices import WARP_SIZE
 
-_FAR = 4  # times
-_FEW_WARPS = 0.3  # of those that an SM can hold
+_UNITS = {
+    "dram": "DRAM",
+    "l2": "L2",
+    "l1": "L1",
+    "memory": "the busiest unit of memory",
+    "sm": "the SMs' busiest unit",
+    "issue": "instruction issue",
+    "load_store": "the load and store pipe",
+}
+_PIPES = {
+    "fp64": "the FP64 pipe",
+    "tensor": "the tensor cores",
+    "fma": "the FP32 pipe",
+    "alu": "the integer pipe",
+}
+_STALLS = {
+    "long_scoreboard": "for global memory",
+    "short_scoreboard": "for shared memory or special functions",
+    "mio_throttle": "to issue shared accesses or special functions",
+    "lg_throttle": "to issue global accesses",
+    "barrier": "at barriers",
+    "wait": "for arithmetic",
+}
+_REMARKED_PIPE = 0.2  # of its peak
+_AT_ALL = 1.02  # for what is exact: padding, or another build, moves it too little to show otherwise
 
 
-def _busy_time(label: str, unit: str) -> Quantity:
-    def time_ns(kernel: Facts) -> float:
-        active = first_known(kernel.active_share, 1) if unit in ("l1", "load_store") else 1
-        return kernel.busy(unit) * active * kernel.time_ns
-
-    return Quantity(f"the busy time of {label}", Unit.NANOSECONDS, time_ns)
+def _load(unit: str) -> Formula:
+    """Over the whole launch. ncu gives those of an SM's parts for the time in which it had warps."""
+    is_of_an_sm = unit in ("l1", "issue", "load_store")
+    return lambda k: k.busy(unit) * (first_known(k.active_share, 1) if is_of_an_sm else 1)
 
 
-_DRAM, _L2, _L1, _SM = (
-    _busy_time(*names)
-    for names in (("DRAM", "dram"), ("L2", "l2"), ("L1", "l1"), ("the SMs' busiest unit", "sm"))
-)
-_TIME = Quantity("the time", Unit.NANOSECONDS, lambda k: k.time_ns)
-_ACCESSES = _busy_time("the load and store pipe", "load_store")
-_ROOM = Quantity(
-    "theoretical occupancy", Unit.SHARE, lambda k: first_known(k.room, k.mean("theoretical_occupancy") / 100)
-)
-_SECTORS_A_REQUEST = Quantity(
-    "sectors for each request", Unit.COUNT, lambda k: ratio(k.global_sectors, k.global_requests)
-)
-_WAVES = Quantity("waves", Unit.NUMBER, lambda k: first_known(k.waves, k.mean("waves")))
+def _busy_time(unit: str) -> Quantity:
+    return Quantity(
+        f"the busy time of {_UNITS[unit]}", Unit.NANOSECONDS, lambda k: _load(unit)(k) * k.time_ns
+    )
 
 
 def _busiest(kernel: Facts) -> float:
-    known = [load for unit in ("sm", "memory", "dram", "l2") if (load := kernel.busy(unit)) >= 0]
-    return max(known) if len(known) > 1 else NAN
+    return max(_load(unit)(kernel) for unit in ("sm", "memory"))
 
 
-def _block_starts(kernel: Facts) -> float:
-    return min(kernel.block_start_load, 1)
+def _nothing_busy(change: Change) -> Evidence | None:
+    load = Amount("Busiest unit", _busiest(change.worse), Unit.SHARE)
+    return Evidence("the slower one keeps no unit over {} busy", load) if load.value < LIMITING / 2 else None
 
 
-def _loads_beside_l1(kernel: Facts) -> float:
-    """A details page counts loads of constants in that pipe, and they do not pass through L1."""
-    return kernel.busy("load_store") - kernel.busy("l1")
+def _if_remarked(kernel: Facts, share: float, least: float) -> float:
+    """ncu's remarks name only the stalls and the pipe that lead, so the others count as none."""
+    return share if share >= least else 0 if share >= 0 or kernel.has_remarks else NAN
 
 
-def _fewer_misses(hit_rate: Quantity) -> Sign:
-    return replace(moves(hit_rate, CLEAR), measure=lambda c: c.drop(lambda k: 1 - min(hit_rate(k), 1)))
+def _stall(state: str) -> Formula:
+    return lambda k: _if_remarked(k, k.stall_share(state), LEADING_STALL)
 
 
-SIGNS = {
-    "less DRAM": moves(_DRAM, CLEAR),
-    "far less DRAM": moves(_DRAM, 2 * CLEAR),
-    "less L2": moves(_L2, STRONG),
-    "far less L2": moves(_L2, _FAR),
-    "less L1": moves(_L1, SLIGHT),
-    "far less L1": moves(_L1, _FAR),
-    "less SM": moves(_SM, SLIGHT),
-    "far less SM": moves(_SM, _FAR),
-    "more L1": rises(_L1, CLEAR),
-    "more SM": rises(_SM, CLEAR),
-    "DRAM keeps pace": keeps_pace(_DRAM),
-    "L1 keeps pace": keeps_pace(_L1),
-    "SM keeps pace": keeps_pace(_SM),
-    "fewer replays": outruns(_L1, _SM, 2, "L1's busy time {}, far more than the SMs'"),
-    "a slow pipe goes": outruns(
-        _SM, q.INSTRUCTIONS, CLEAR, "the SMs' busy time {}, more than their instructions"
+def _pipe(name: str) -> Formula:
+    return lambda k: _if_remarked(k, k.busy(name), max(_REMARKED_PIPE, *map(k.busy, _PIPES)))
+
+
+def _misses(level: str) -> Quantity:
+    def share(kernel: Facts) -> float:
+        return max(1 - kernel.mean(f"{level}_hit_rate") / 100, 0.01)
+
+    return Quantity(f"the share of misses in {level.upper()}", Unit.SHARE, share)
+
+
+def _wavefront_excess(kernel: Facts) -> float:
+    return 1 if kernel.shared_passes == 0 else kernel.wavefront_excess
+
+
+_BUSY = {unit: _busy_time(unit) for unit in _UNITS}
+_MOVING = _BUSY | {
+    # In ncu's default sections.
+    "time": Quantity("the time", Unit.NANOSECONDS, lambda k: k.time_ns),
+    "launches": q.LAUNCHES,
+    "blocks": q.BLOCKS,
+    "block size": q.BLOCK_THREADS,
+    "threads": q.THREADS,
+    "registers": q.REGISTERS,
+    "shared memory": q.SHARED_BYTES,
+    "room": Quantity(
+        "theoretical occupancy",
+        Unit.SHARE,
+        lambda k: first_known(k.room, k.mean("theoretical_occupancy") / 100),
     ),
-    "more L2 hits": _fewer_misses(q.L2_HIT_RATE),
-    "more L1 hits": _fewer_misses(q.L1_HIT_RATE),
-    "far faster": moves(_TIME, _FAR * CLEAR),
-    "less of all traffic": together("L2 and L1", (_DRAM, _L2, _L1), 2, lambda _: SLIGHT),
-    "less of everything": together(
-        "all other units", (_DRAM, _SM, _L2, _L1), CLEAR, lambda speedup: speedup / CLEAR
+    "occupancy": q.ACHIEVED_OCCUPANCY,
+    "SMs at work": q.SMS_AT_WORK,
+    "waves": Quantity("waves", Unit.NUMBER, lambda k: first_known(k.waves, k.mean("waves"))),
+    # On a details page.
+    "instructions": q.INSTRUCTIONS,
+    "threads' instructions": Quantity(
+        "threads' instructions", Unit.COUNT, lambda k: k.instructions * k.lanes
     ),
-    "DRAM busy": busy("DRAM", "dram"),
-    "streams": slower("keeps DRAM {} busy", Unit.SHARE, lambda k: k.busy("dram"), 0.5),
-    "L2 busy": busy("L2", "l2"),
-    "L1 busy": busy("L1", "l1"),
-    "SM busy": busy("a unit of the SMs", "sm"),
-    "computes": slower("keeps the SMs {} as busy as L1", Unit.FACTOR, lambda k: ratio(_SM(k), _L1(k)), 2),
-    "loads beside L1": slower(
-        "keeps its memory pipes {} busy beside L1", Unit.SHARE, _loads_beside_l1, 2 * IDLE
+    "branches": Quantity("branches", Unit.COUNT, lambda k: k.total("branches")),
+    "lanes": q.LANES,
+    "cycles an instruction": q.CYCLES_PER_INSTRUCTION,
+    "excess sectors": q.SECTOR_EXCESS,
+    "excess wavefronts": Quantity(q.WAVEFRONT_EXCESS.label, Unit.TIMES_IDEAL, _wavefront_excess),
+    "spills": q.LOCAL_REQUESTS,
+    "l1 misses": _misses("l1"),
+    "l2 misses": _misses("l2"),
+    # In a list of metrics, or on a raw page.
+    "requests": q.GLOBAL_REQUESTS,
+    "bytes a request": q.BYTES_PER_REQUEST,
+    "sectors a request": q.SECTORS_PER_REQUEST,
+    "bytes loaded": q.LOADED_BYTES,
+    "bytes stored": q.STORED_BYTES,
+    "bytes from dram": Quantity("DRAM reads", Unit.BYTES, lambda k: k.dram_read_bytes),
+    "shared loads": q.SHARED_LOADS,
+    "shared stores": Quantity("shared stores", Unit.COUNT, lambda k: k.total("shared_stores")),
+    "atomics": q.ATOMIC_UPDATES,
+    "shared atomics": Quantity("shared atomics", Unit.COUNT, lambda k: k.total("shared_atomics")),
+    "flops": q.FLOPS,
+    "fp64 flops": q.FP64_FLOPS,
+    "tensor flops": q.TENSOR_FLOPS,
+    "halves": Quantity("conversions of halves", Unit.COUNT, lambda k: k.operations("hadd")),
+    "special functions": Quantity("special functions", Unit.COUNT, lambda k: k.special_functions),
+    "barrier unit": Quantity(
+        "the barrier unit's cycles", Unit.COUNT, lambda k: k.pipe_cycles("barrier_unit")
     ),
-    "nothing busy": slower("keeps no unit over {} busy", Unit.SHARE, _busiest, 0, BUSY / STRONG),
-    "all idle": slower("keeps no unit over {} busy", Unit.SHARE, _busiest, 0, IDLE / 2),
-    "fewer launches": moves(q.LAUNCHES, SLIGHT),
-    "fewer threads": moves(q.THREADS, STRONG),
-    "more threads": rises(q.THREADS, STRONG),
-    "larger blocks": rises(q.BLOCK_THREADS, STRONG),
-    "more registers": rises(q.REGISTERS, CLEAR),
-    "same registers": stays(q.REGISTERS, 1),
-    "fewer registers": moves(q.REGISTERS, SLIGHT),
-    "same grid": stays(q.BLOCKS, 1),
-    "idle SMs": slower("has SMs at work for {} of the time", Unit.SHARE, q.SMS_AT_WORK, 0, BUSY),
-    "same shared memory": stays(q.SHARED_BYTES, 1),
-    "had shared memory": slower("has {} of shared memory a block", Unit.BYTES, q.SHARED_BYTES, 1),
-    "new shared memory": moves(q.SHARED_BYTES, 0, 0),
-    "padded shared memory": moves(q.SHARED_BYTES, 1 / CLEAR, 0.999),
-    "more shared memory": moves(q.SHARED_BYTES, 1e-9, 1 / CLEAR),
-    "less shared memory": moves(q.SHARED_BYTES, STRONG),
-    "more room": rises(_ROOM, CLEAR),
-    "more warps": rises(q.ACHIEVED_OCCUPANCY, STRONG),
-    "more SMs at work": rises(q.SMS_AT_WORK, CLEAR),
-    "few warps": slower("has an occupancy of {}", Unit.SHARE, q.ACHIEVED_OCCUPANCY, 0, _FEW_WARPS),
-    "short blocks": slower("starts blocks at {} of the highest rate", Unit.SHARE, _block_starts, LIMITING),
-    "small grid": slower("has blocks for {} waves", Unit.NUMBER, _WAVES, 0, 0.5),
-    "fewer instructions": moves(q.INSTRUCTIONS, CLEAR),
-    "far fewer instructions": moves(q.INSTRUCTIONS, _FAR),
-    "more instructions": rises(q.INSTRUCTIONS, SLIGHT),
-    "fewer accesses": moves(_ACCESSES, CLEAR),
-    "far fewer accesses": moves(_ACCESSES, _FAR / CLEAR),
-    "fuller warps": rises(q.LANES, CLEAR),
-    "fewer excess sectors": moves(q.SECTOR_EXCESS, CLEAR),
-    "fewer excess wavefronts": moves(q.WAVEFRONT_EXCESS, SLIGHT),
-    "fewer spills": moves(q.LOCAL_REQUESTS, STRONG),
-    "fewer requests": moves(q.GLOBAL_REQUESTS, CLEAR),
-    "wider accesses": rises(q.BYTES_PER_REQUEST, STRONG),
-    "fewer sectors a request": moves(_SECTORS_A_REQUEST, STRONG),
-    "fewer shared loads": moves(q.SHARED_LOADS, CLEAR),
-    "fewer atomics": moves(q.ATOMIC_UPDATES, STRONG),
-    "fewer FLOPs": moves(q.FLOPS, STRONG),
-    "waits for loads": stalls("for global memory", "long_scoreboard"),
-    "waits for shared memory": stalls(
-        "for shared memory or special functions", "short_scoreboard", "mio_throttle"
+}
+# Whether one count fell more than another tells wider accesses from fewer, and so on.
+_AGAINST = {
+    "dram": ("time",),
+    "l2": ("dram",),
+    "l1": ("time", "dram", "l2", "sm"),
+    "sm": ("time", "dram"),
+    "load_store": ("dram", "l1", "instructions", "branches"),
+    "instructions": ("dram", "l2", "sm", "threads", "branches"),
+    "shared memory": ("block size",),
+    "flops": ("instructions", "bytes loaded"),
+    "bytes loaded": ("bytes from dram",),
+}
+
+# What the slower version was like.
+STATES: dict[str, Sign] = {
+    **{f"{unit} load": slower(_load(unit), f"keeps {name} {{}} busy") for unit, name in _UNITS.items()},
+    **{f"{pipe} load": slower(_pipe(pipe), f"keeps {name} {{}} busy") for pipe, name in _PIPES.items()},
+    **{
+        state: slower(_stall(state), f"waits {words} for {{}} of its time")
+        for state, words in _STALLS.items()
+    },
+    "nothing busy": replace(size(_busiest, 0.2, 3), words=_nothing_busy),
+    "l1 over sm": size(lambda k: ratio(_load("l1")(k), _load("sm")(k)), 1, 2),
+    "l2 over dram": size(lambda k: ratio(_load("l2")(k), _load("dram")(k)), 1.5, 2),
+    "block starts": slower(lambda k: k.block_start_load, "starts blocks at {} of the highest rate"),
+    "idle SMs": slower(lambda k: 1 - k.active_share, "leaves SMs idle for {} of the time"),
+    "idle lanes": slower(lambda k: 1 - k.lanes / WARP_SIZE, "leaves {} of a warp's threads idle"),
+    "wasted sectors": slower(lambda k: 1 - ratio(1, k.sector_excess), "wastes {} of its sectors"),
+    "wasted wavefronts": slower(
+        lambda k: 1 - ratio(1, _wavefront_excess(k)), "wastes {} of its shared wavefronts"
     ),
-    "waits to issue accesses": stalls("to issue global accesses", "lg_throttle"),
-    "waits for its writes": stalls("for its writes", "drain", "membar"),
-    "waits at barriers": stalls("at barriers", "barrier"),
-    "waits for arithmetic": stalls("for arithmetic", "wait", "math_pipe_throttle"),
-    "FP64 goes": pipe_goes("the FP64 pipe", "fp64"),
-    "tensor cores come": pipe_goes("the tensor cores", "tensor", from_faster=True),
+    "had room": slower(_MOVING["room"]),
+    "had occupancy": slower(q.ACHIEVED_OCCUPANCY),
+    "filled its room": slower(lambda k: ratio(q.ACHIEVED_OCCUPANCY(k), _MOVING["room"](k))),
+    "had waves": size(_MOVING["waves"], 2, 20),
+    "had registers": size(q.REGISTERS, 48, 4),
+    "had threads": size(q.BLOCK_THREADS, 128, 8),
+    "had shared memory": size(q.SHARED_BYTES, 2048, 50),
+}
+SIGNS: dict[str, Sign] = {
+    **{name: moves(quantity) for name, quantity in _MOVING.items()},
+    **{
+        f"{one} against {other}": outruns(_MOVING[one], _MOVING[other])
+        for one, others in _AGAINST.items()
+        for other in others
+    },
+    "other registers": Sign(lambda c: abs(squashed(fall(q.REGISTERS, c), _AT_ALL))),
+    "other blocks": Sign(lambda c: abs(squashed(fall(q.BLOCKS, c), _AT_ALL))),
+    "padding": Sign(lambda c: squashed(fall(q.SHARED_BYTES, c), _AT_ALL)),
+    "asynchronous loads": Sign(lambda c: c.better.async_share - c.worse.async_share),
+    **STATES,
 }

@@ -6,13 +6,12 @@ from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, together
 from gpuprof.analysis.performance.mechanisms.vectorization import Vectorization, cuts_of_widening
 from gpuprof.analysis.performance.terms import CLAIMABLE_TERMS, MEMORY_TERMS, WORK_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRADDLING, steady
+from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRADDLING
 from gpuprof.analysis.resources.traffic import LINE_BYTES
 from gpuprof.causes import Cause
 from gpuprof.libraries.kernels import kind_of
 
-# A warp's line of words that begins within a sector takes five sectors for four.
-_ONE_SECTOR_MORE = 1.3
+_LINES_STRADDLED = 2  # the caches look up a line at a time, and such a request lies in two
 _LIBRARY_GAIN = 16  # an element at a time against 16 bytes, with all the addressing that goes with that
 _ALL_BUT_THE_ROOFS = tuple(term for term in WORK_TERMS if term not in (Term.DRAM, Term.TENSOR))
 
@@ -50,16 +49,12 @@ class Alignment(Mechanism):
             )
             cuts = together(cut(gain, *MEMORY_TERMS), cuts_of_widening(change))
             return Claim(self, evidence, cuts, confidence="medium")
-        if not (
-            gain > SLIGHT
-            and worse.sector_excess < _ONE_SECTOR_MORE
-            and steady(change.fall(q.GLOBAL_REQUESTS), SLIGHT)
-        ):
+        if not change.stops_straddling:
             return None
         evidence = Evidence(
             "Global sectors {}: one too many for each request.", change.moved(q.SECTOR_EXCESS)
         )
-        return Claim(self, evidence, cut(gain, *MEMORY_TERMS), confidence="low")
+        return Claim(self, evidence, cut(_LINES_STRADDLED, *MEMORY_TERMS), confidence="medium")
 
 
 def _advise_aligned_rows(kernel: Facts) -> Remedy | None:

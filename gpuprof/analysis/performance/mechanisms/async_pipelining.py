@@ -6,7 +6,7 @@ from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import ISSUE_TERMS, OPERAND_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, LEADING_STALL, MOSTLY, TAKEN_UP, steady
+from gpuprof.analysis.performance.thresholds import CLEAR, LEADING_STALL, MOSTLY, SLIGHT, TAKEN_UP, steady
 from gpuprof.causes import Cause
 
 _OVERLAPPED = (Term.MEMORY_WAIT, Term.BARRIERS)
@@ -25,8 +25,8 @@ class AsyncPipelining(Mechanism):
     as_gain = as_loss = "the change in asynchronous loading"
     order = 120
     hides_latency = True
-    brings = (Cause.INSTRUCTION_PARALLELISM, Cause.SYNCHRONIZATION, Cause.CHEAPER_MATH)
-    costs = brings
+    brings = (Cause.INSTRUCTION_PARALLELISM, Cause.SYNCHRONIZATION)
+    costs = (*brings, Cause.CHEAPER_MATH, Cause.OCCUPANCY)  # the buffers take shared memory
     needs = ("stall_long_scoreboard", "global_load_requests", "shared_stores")
     shown_by = (q.ASYNC_LOADS,)
     located_by = "stall_samples"
@@ -52,7 +52,9 @@ class AsyncPipelining(Mechanism):
         worse, better = change.worse, change.better
         if better.async_share - worse.async_share > TAKEN_UP:
             copied = Evidence("The share of loads copied asynchronously {}", change.moved(q.ASYNC_LOADS))
-            return Claim(self, listed(copied, _waits(change)), _SMOOTHER, _OVERLAPPED)
+            # Other tiles, or a library's other kernel, may bring their own way of loading.
+            alone = steady(change.fall(q.THREADS), SLIGHT) and not better.has_a_library_kernel
+            return Claim(self, listed(copied, _waits(change)), _SMOOTHER, _OVERLAPPED, stands_alone=alone)
         if better.bulk_share - worse.bulk_share > TAKEN_UP:
             copied = Evidence("The share of loads made by bulk copies (TMA) {}.", change.moved(_BULK_LOADS))
             return Claim(self, copied, _SMOOTHER, _OVERLAPPED)
@@ -71,7 +73,7 @@ class AsyncPipelining(Mechanism):
         # Other causes shorten every wait alike. Prefetching shortens the wait for global memory alone.
         others = change.fall(lambda k: k.stall_cycles("short_scoreboard") + k.stall_cycles("wait"))
         alone = change.fall(lambda k: k.stall_cycles("long_scoreboard")) > _SINGLED_OUT * max(others, 1)
-        if not (same_accesses and alone):
+        if not (same_accesses and alone) or change.work != 1:
             return None
         evidence = listed(Evidence("The same tiles pass through shared memory"), _waits(change))
         return Claim(self, evidence, owns=(Term.MEMORY_WAIT,), confidence="low")

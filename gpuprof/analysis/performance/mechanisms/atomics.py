@@ -35,14 +35,13 @@ class Atomics(Mechanism):
         Cause.BANK_CONFLICTS,
         Cause.CACHE_LOCALITY,
         Cause.CHEAPER_MATH,
-        Cause.COALESCING,
         Cause.DIVERGENCE,
         Cause.INSTRUCTION_PARALLELISM,
         Cause.LESS_WORK,
         Cause.SHARED_MEMORY_TILING,
         Cause.SYNCHRONIZATION,
     )
-    costs = (*brings, Cause.OCCUPANCY)
+    costs = (*brings, Cause.COALESCING, Cause.OCCUPANCY)
     needs = ("global_reduction_sectors", "global_atomic_sectors", "shared_atomics")
     shown_by = (q.ATOMIC_UPDATES,)
 

@@ -50,7 +50,8 @@ class BankConflicts(Mechanism):
 
     def explain(self, change: Change) -> Claim | None:
         gain = change.drop(_EXCESS)
-        if not gain > SLIGHT:
+        # The ratio also falls where accesses without conflicts are added.
+        if not gain > SLIGHT or change.fall(lambda k: k.total("excess_shared_wavefronts")) < SLIGHT:
             return None
         # Global loads and stores queue behind the replays, in the same pipe.
         queue = without(_conflict_share_of_l1(change.worse) * change.worse.busy("l1"))

@@ -4,7 +4,9 @@ import math
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.account import Cuts
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
+from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     ACCESS_METRICS,
     Change,
@@ -15,15 +17,21 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     without,
 )
 from gpuprof.analysis.performance.mechanisms.precision import HALVED, narrowing
+from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import Term
-from gpuprof.analysis.performance.thresholds import CLEAR, steady
-from gpuprof.analysis.resources.traffic import SECTOR_BYTES
+from gpuprof.analysis.performance.thresholds import CLEAR, WORTH_TILING, steady
 from gpuprof.causes import Cause
 
 _TERMS = (Term.DRAM, Term.L2, Term.MEMORY_WAIT)
 _OVERFLOWING = 2  # DRAM reads of this many times L2's size cannot all be kept
 _AVOIDABLE = 0.5  # of the DRAM reads; counters do not show how many are repeats
 _DRAM_IN_THE_WAY = 0.3  # of its peak: with no stalls to go by, only a busy DRAM shows that traffic cost time
+_CHANGE = (
+    "If the inputs are smaller than that traffic, order blocks or passes so that those which share data run "
+    "together and their working set fits in L2."
+)
+
+_DRAM_READS = Quantity("DRAM reads", Unit.BYTES, lambda k: k.dram_read_bytes)
 
 
 class CacheLocality(Mechanism):
@@ -45,24 +53,25 @@ class CacheLocality(Mechanism):
         if kernel.sector_excess > CLEAR:
             reuse = ratio(read, kernel.loaded_bytes)
         spills = kernel.local_requests > 0  # which also pass through L2 several times
-        if spills or not (reuse > CLEAR and overflows and kernel.busy("dram") > _DRAM_IN_THE_WAY):
+        if spills or not (overflows and kernel.busy("dram") > _DRAM_IN_THE_WAY):
             return None
+        if not reuse > CLEAR:
+            return _advise_checking_the_size(kernel, cache)
         return Remedy(
-            cut(without(_AVOIDABLE * ratio(read, kernel.dram_bytes)), *_TERMS),
+            _without_repeats(kernel),
             Evidence(
                 "Blocks share data (L2 serves {} what DRAM delivers), yet {} come from DRAM, against an L2 "
                 "cache of {}.",
                 Amount("L2 reads against DRAM reads", reuse, Unit.FACTOR),
-                Amount("DRAM reads a launch", read / kernel.launches, Unit.BYTES),
+                _DRAM_READS.per_launch(kernel),
                 Amount("L2 size", cache, Unit.BYTES),
             ),
-            "If the inputs are smaller than that traffic, order blocks or passes so that those which "
-            "share data run together and their working set fits in L2.",
+            _CHANGE,
             "low",
         )
 
     def explain(self, change: Change) -> Claim | None:
-        asked, used = change.fall(_asked_bytes), change.fall(q.GLOBAL_BYTES)
+        asked, used = change.fall(lambda k: k.asked_bytes), change.fall(q.GLOBAL_BYTES)
         if math.isnan(asked):
             return self._explain_by_hit_rate(change)
         # Traffic that fell because the code asked for less is another cause's doing.
@@ -104,7 +113,23 @@ class CacheLocality(Mechanism):
         return Claim(self, evidence, cut(gain, *_TERMS), confidence="medium")
 
 
-def _asked_bytes(kernel: Facts) -> float:
-    """Spills pass through the same caches."""
-    local = kernel.optional("local_load_sectors") + kernel.optional("local_store_sectors")
-    return kernel.touched_bytes + SECTOR_BYTES * local
+def _advise_checking_the_size(kernel: Facts, cache: float) -> Remedy | None:
+    """Data that L2 has always lost by the time it is read again leaves the counts of a stream. An
+    elementwise kernel, which stores about as much as it loads, is one."""
+    declared = kernel.main.variant and kernel.main.variant.bytes
+    if declared and kernel.dram_bytes < CLEAR * declared * kernel.launches:
+        return None
+    if not (
+        kernel.busy("dram") > LIMITING and kernel.dram_read_bytes > WORTH_TILING * CLEAR * kernel.stored_bytes
+    ):
+        return None
+    evidence = Evidence(
+        "{} come from DRAM, against an L2 cache of {}. Counters cannot show whether any of it is read twice.",
+        _DRAM_READS.per_launch(kernel),
+        Amount("L2 size", cache, Unit.BYTES),
+    )
+    return Remedy(_without_repeats(kernel), evidence, _CHANGE, "low", is_last_resort=True)
+
+
+def _without_repeats(kernel: Facts) -> Cuts:
+    return cut(without(_AVOIDABLE * ratio(kernel.dram_read_bytes, kernel.dram_bytes)), *_TERMS)

@@ -3,7 +3,10 @@
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts, ratio
+from gpuprof.analysis.performance.mechanisms.debug_build import sign_of_no_optimizer
+from gpuprof.analysis.performance.mechanisms.less_work import work_saved
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
+from gpuprof.analysis.performance.mechanisms.precision import narrowing
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import FMA_TERMS, INSTRUCTION_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRONG
@@ -36,7 +39,8 @@ class CheaperMath(Mechanism):
 
     def advise(self, kernel: Facts) -> Remedy | None:
         share = ratio(kernel.special_functions, kernel.instructions)
-        if not 0 < share < _MOST_FUNCTIONS or kernel.tensor_share > 0:
+        multiplies = kernel.tensor_share > 0 and STRONG * kernel.busy("tensor") > kernel.busy("issue")
+        if not 0 < share < _MOST_FUNCTIONS or multiplies:
             return None
         arithmetic = 1 - ratio(_INSTRUCTIONS_PER_ACCESS * kernel.memory_instructions, kernel.instructions)
         removable = min(share * _INSTRUCTIONS_PER_PRECISE_FUNCTION, _MOST_REMOVABLE * arithmetic)
@@ -54,14 +58,16 @@ class CheaperMath(Mechanism):
 
     def explain(self, change: Change) -> Claim | None:
         # Counted for each thread, so that divergence does not look like more arithmetic.
-        gain = change.fall(lambda k: _ARITHMETIC(k) * k.lanes)
-        special = change.fall(lambda k: k.special_functions * k.lanes)
+        saved = work_saved(change)
+        gain = change.fall(lambda k: _ARITHMETIC(k) * k.lanes) / saved
+        special = change.fall(lambda k: k.special_functions * k.lanes) / saved
         fewer_functions = special > CLEAR and change.worse.busy("special") > _PIPE_IN_USE
         # Address arithmetic goes with the accesses that it served. Floating-point work goes at most with
         # the threads.
-        same_accesses = change.fall(lambda k: k.memory_instructions * k.lanes) < CLEAR
-        own_doing = same_accesses or change.fall(q.FLOPS) > STRONG * change.coarsening
-        if not (gain > 0 and (fewer_functions or (gain > SLIGHT and own_doing))):
+        same_accesses = change.fall(lambda k: k.memory_instructions * k.lanes) < CLEAR * saved
+        own_doing = same_accesses or change.fall(q.FLOPS) > STRONG * change.coarsening * saved
+        other_functions = gain > CLEAR and _changes_its_functions(change, special)
+        if not (gain > 0 and (fewer_functions or other_functions or (gain > SLIGHT and own_doing))):
             return None
         clauses = [Evidence("Instructions other than loads and stores {}", change.moved(_ARITHMETIC))]
         if fewer_functions:
@@ -73,4 +79,22 @@ class CheaperMath(Mechanism):
             (*FMA_TERMS, Term.ALU) if gain > CLEAR else (),
             # Fewer instructions alone could also come of another algorithm.
             "high" if same_accesses and gain > CLEAR and fewer_functions else "medium",
+            stands_alone=other_functions,
         )
+
+
+def _changes_its_functions(change: Change, fewer: float) -> bool:
+    """Whether one kernel has fewer special functions, or more in the place of polynomials. Conversions also
+    use their pipe, and come and go with the format."""
+    sides = change.worse, change.better
+    in_use = max(side.busy("special") for side in sides) > 2 * _PIPE_IN_USE
+    same_format = narrowing(change) == 1 and not change.fall(q.FP64_FLOPS) > STRONG
+    is_one_kernel = all(len(side.kernels) == 1 and not side.has_a_library_kernel for side in sides)
+    if sign_of_no_optimizer(change.worse):
+        return False
+    return (
+        in_use
+        and same_format
+        and is_one_kernel
+        and (fewer < 1 / STRONG or fewer > STRONG * change.coarsening)
+    )

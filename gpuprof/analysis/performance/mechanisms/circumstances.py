@@ -39,10 +39,21 @@ def work_ratio(change: Change) -> float:
     # A few more FLOPs with no more data are only another way to share out the same problem.
     if steady(size, _SAME) or (steady(size) and steady(traffic, _SAME)):
         return 1
-    if change.has_the_same_data:  # so the same result, with less work
+    if change.has_the_same_data or _skips_work(change):  # so the same result, with less work
         return 1
     same_code = change.runs_one_library_kernel or same_code_at_any_size(change.worse, change.better)
     return size if same_code or _both_scale(change, size) else 1
+
+
+def _skips_work(change: Change) -> bool:
+    """A smaller problem mostly has a smaller grid, or less of both input and output. A library's product
+    skips nothing."""
+    same_grid = change.drop(lambda k: k.blocks_started) == 1
+    return (
+        same_grid
+        and (change.keeps_its_input or change.keeps_its_output)
+        and not change.runs_one_library_kernel
+    )
 
 
 def _both_scale(change: Change, size: float) -> bool:
@@ -50,6 +61,8 @@ def _both_scale(change: Change, size: float) -> bool:
     traffic, but a smaller problem saves both, and its output shrinks too."""
     worse, better = change.worse, change.better
     if steady(size) or worse.launches != better.launches or worse.precision != better.precision:
+        return False
+    if len(worse.kernels) > 1:  # each of which may have changed in its own way
         return False
     stored, read = change.drop(q.STORED_BYTES), change.drop(lambda k: k.dram_read_bytes)
     if not (0 < stored < math.inf and 0 < read < math.inf):
@@ -83,7 +96,11 @@ class ProblemSize(Mechanism):
         cuts = cut(change.work, *RESOURCE_TERMS, *WAIT_TERMS)
         if same_code_at_any_size(change.worse, change.better):
             evidence = Evidence("The same code did another amount of work: {}", known)
-            return Claim(self, evidence, cuts, (*WORK_TERMS, Term.LAUNCH))
+            # Leaving out padding or results that are not needed looks alike, where some of the data stays.
+            is_doubtful = change.keeps_its_input or change.keeps_its_output
+            return Claim(
+                self, evidence, cuts, (*WORK_TERMS, Term.LAUNCH), "medium" if is_doubtful else "high"
+            )
         doubt = " Multiplying in another order would look alike." * change.runs_one_library_kernel
         return Claim(
             self, Evidence("The amount of work differs: {}{}", known, doubt), cuts, confidence="medium"

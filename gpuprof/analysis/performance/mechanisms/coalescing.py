@@ -14,8 +14,7 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     cut,
     without,
 )
-from gpuprof.analysis.performance.quantities import Quantity
-from gpuprof.analysis.performance.terms import MEMORY_TERMS, Term
+from gpuprof.analysis.performance.terms import MEMORY_TERMS, OPERAND_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING, STRADDLING, STRONG
 from gpuprof.analysis.resources.traffic import SECTORS_PER_LINE
 from gpuprof.causes import Cause
@@ -27,10 +26,6 @@ _NARROWER_DATA = 2  # without the ideal count, this many times fewer sectors cou
 _CHANGE = (
     "Make neighbouring threads touch neighbouring addresses: let threadIdx.x run along the "
     "contiguous dimension, keep fields in separate arrays, or reorder through shared memory."
-)
-
-_SECTORS_PER_REQUEST = Quantity(
-    "Sectors for each global request", Unit.COUNT, lambda k: ratio(k.global_sectors, k.global_requests)
 )
 
 
@@ -82,15 +77,21 @@ class Coalescing(Mechanism):
             return None
         # Narrower elements leave more of each sector unused, though no more sectors are touched.
         gain = min(gain, change.fall(lambda k: k.touched_bytes))
-        if not gain > CLEAR or change.widens_by_aligning:
+        if not gain > CLEAR or change.widens_by_aligning or change.stops_straddling:
             return None
-        return Claim(self, Evidence("Global sectors {}.", change.moved(q.SECTOR_EXCESS)), cut(gain, *_TERMS))
+        # Shared accesses and spills keep their parts of L1 and L2.
+        worse, gone = change.worse, 1 - 1 / gain
+        of_l2 = first_known(ratio(worse.touched_bytes, worse.asked_bytes), 1)
+        cuts = cut(gain, *_TERMS) | cut(without(of_l2 * gone), Term.L2, Term.DRAM)
+        if worse.shared_passes + worse.local_requests > 0:
+            cuts |= cut(without(_scattered_share_of_l1(worse) * gone), *OPERAND_TERMS)
+        return Claim(self, Evidence("Global sectors {}.", change.moved(q.SECTOR_EXCESS)), cuts)
 
     def _explain_by_requests(self, change: Change) -> Claim | None:
-        gain = min(change.drop(_SECTORS_PER_REQUEST), change.fall(q.GLOBAL_SECTORS))
+        gain = min(change.drop(q.SECTORS_PER_REQUEST), change.fall(q.GLOBAL_SECTORS))
         if not gain > _NARROWER_DATA * CLEAR:
             return None
-        evidence = Evidence("Sectors for each global request {}.", change.moved(_SECTORS_PER_REQUEST))
+        evidence = Evidence("Sectors for each global request {}.", change.moved(q.SECTORS_PER_REQUEST))
         return Claim(self, evidence, cut(gain, *_TERMS), confidence="medium")
 
 
@@ -120,4 +121,6 @@ def _overall_excess(kernel: Facts) -> float:
 def _scattered_share_of_l1(kernel: Facts) -> float:
     """L1 passes a line of sectors each cycle, but a scattered request needs a cycle for each one."""
     passes = kernel.total("global_sectors") * (1 - (1 - 1 / SECTORS_PER_LINE) / kernel.sector_excess)
-    return ratio(passes, passes + first_known(kernel.shared_passes, 0))
+    return ratio(
+        passes, passes + first_known(kernel.shared_passes + kernel.local_requests, kernel.shared_passes, 0)
+    )

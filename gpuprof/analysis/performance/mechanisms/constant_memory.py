@@ -1,18 +1,20 @@
 """Threads that read different addresses of constant memory, which serves one address at a time."""
 
-from gpuprof.analysis.evidence import Evidence, Unit
+from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import ISSUE_TERMS, OPERAND_TERMS, Term
-from gpuprof.analysis.performance.thresholds import SLIGHT, STRONG, steady
-from gpuprof.analysis.resources.traffic import SECTOR_BYTES
+from gpuprof.analysis.performance.thresholds import CLEAR, LOOPING_LOADS, SLIGHT, STRONG, WORTH_TILING, steady
+from gpuprof.analysis.resources.traffic import LINE_BYTES, SECTOR_BYTES
 from gpuprof.causes import Cause
+from gpuprof.devices import WARP_SIZE
 
 _BUSY_UNIT = 0.4  # of the peak of the unit that replays such loads
 _NO_BARRIERS = 0.05  # of warp time: the same unit runs barriers
 _REPLAYS = 8
+_UNROLLED_LOADS = 128  # a constant is an operand only at a fixed address, and so in an unrolled loop
 _TERMS = (Term.BARRIER_UNIT, Term.SHARED_WAIT)
 
 _UNIT_LOAD = Quantity(
@@ -29,7 +31,7 @@ class ConstantMemory(Mechanism):
 
     def advise(self, kernel: Facts) -> Remedy | None:
         if not _replays_constant_loads(kernel):
-            return None
+            return _advise_broadcasts(kernel)
         return Remedy(
             cut(_REPLAYS, *_TERMS),
             Evidence(
@@ -43,7 +45,7 @@ class ConstantMemory(Mechanism):
 
     def explain(self, change: Change) -> Claim | None:
         fewer = change.fall(lambda k: k.pipe_cycles("barrier_unit"))
-        if not (_replays_constant_loads(change.worse) and fewer > 2 * STRONG):
+        if not (_replays_constant_loads(change.worse) and fewer > 2 * STRONG * change.coarsening):
             return self._explain_broadcasts(change)
         evidence = Evidence(
             "With no barriers, the load of the unit for indexed constant loads {}.", change.moved(_UNIT_LOAD)
@@ -62,6 +64,34 @@ class ConstantMemory(Mechanism):
         words = "Global requests {}, and those that went read one sector a warp. Registers look alike."
         terms = (*OPERAND_TERMS, *ISSUE_TERMS, Term.MEMORY_WAIT)
         return Claim(self, Evidence(words, change.moved(q.GLOBAL_REQUESTS)), owns=terms, confidence="low")
+
+
+def _advise_broadcasts(kernel: Facts) -> Remedy | None:
+    """A load of one address for the whole warp uses one sector, where the others use a line or more."""
+    each = ratio(kernel.loaded_bytes, kernel.load_requests)
+    is_repeated = kernel.reuse > WORTH_TILING and LOOPING_LOADS <= kernel.loads_per_thread < _UNROLLED_LOADS
+    if not (
+        each < STRONG * SECTOR_BYTES
+        and is_repeated
+        and kernel.warp_threads == WARP_SIZE
+        and kernel.sector_excess < CLEAR
+    ):
+        return None
+    share = (
+        ratio(kernel.load_requests, kernel.memory_instructions)
+        * (LINE_BYTES - each)
+        / (LINE_BYTES - SECTOR_BYTES)
+    )
+    return Remedy(
+        cut(without(share), *OPERAND_TERMS, Term.MEMORY_WAIT)
+        | cut(without(ratio(kernel.load_requests, kernel.instructions)), *ISSUE_TERMS),
+        Evidence(
+            "A warp's global load uses {} on average, as when all its threads read one address.",
+            Amount("Bytes in a warp's load", each, Unit.BYTES),
+        ),
+        "If they do, and the table is under 64 kB, keep it in __constant__ memory, which needs no loads.",
+        "low",
+    )
 
 
 def _replays_constant_loads(kernel: Facts) -> bool:

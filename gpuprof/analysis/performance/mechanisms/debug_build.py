@@ -22,7 +22,7 @@ class DebugBuild(Mechanism):
     shown_by = (q.INSTRUCTIONS,)
 
     def advise(self, kernel: Facts) -> Remedy | None:
-        if not (sign := _sign_of_no_optimizer(kernel)):
+        if not (sign := sign_of_no_optimizer(kernel)):
             return None
         return Remedy(
             cut(_BLOAT, *(term for term in WORK_TERMS if term != Term.DRAM)),
@@ -32,14 +32,14 @@ class DebugBuild(Mechanism):
         )
 
     def explain(self, change: Change) -> Claim | None:
-        sign = _sign_of_no_optimizer(change.worse)
-        if not sign or _sign_of_no_optimizer(change.better) or not change.fall(q.INSTRUCTIONS) > STRONG:
+        sign = sign_of_no_optimizer(change.worse)
+        if not sign or sign_of_no_optimizer(change.better) or not change.fall(q.INSTRUCTIONS) > STRONG:
             return None
         moved = Evidence("Instructions {}: one version is unoptimized.", change.moved(q.INSTRUCTIONS))
         return Claim(self, joined(moved, sign), owns=WORK_TERMS, is_other_code=True)
 
 
-def _sign_of_no_optimizer(kernel: Facts) -> Evidence | None:
+def sign_of_no_optimizer(kernel: Facts) -> Evidence | None:
     if (unoptimized := is_unoptimized(kernel.main)) is not None:
         words = "The code moves registers to themselves, which any optimizer removes."
         return Evidence(words) if unoptimized else None

@@ -11,6 +11,7 @@ from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.account import Cuts
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.limits import LIMITING
+from gpuprof.analysis.performance.mechanisms.layout import drops_only_copies
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     Change,
     Claim,
@@ -34,6 +35,7 @@ from gpuprof.devices import WARP_SIZE
 # What a kernel writes against what the next one reads, if it feeds it. The next may have other inputs too.
 _LEAST_HANDED_ON, _MOST_HANDED_ON = 0.2, 1.1
 _LEAST_PART, _LEAST_OF_SAVING = 0.1, 0.25  # of the time, and of the time saved
+_SOME_STORES = 0.01  # of the traffic: less is the partial sums of a split reduction
 _ARITHMETIC = [f"{kind}{operation}" for kind in "fdh" for operation in ("add", "mul", "fma")]
 _LIGHT_REUSE = 2  # a kernel that loads each byte less often than this has no tiles to stand in the way
 
@@ -70,6 +72,8 @@ class Fusion(Mechanism):
         # A fill or a counter beside the main kernel hands nothing on.
         beside = 1 - (worse.main.total_ns or 0) / worse.time_ns if len(worse.kernels) > 1 else 1
         matters = beside > max(_LEAST_PART, _LEAST_OF_SAVING * (1 - change.better.time_ns / worse.time_ns))
+        if drops_only_copies(change):
+            return None
         if not (worse.launches > change.better.launches and has_less_traffic(change) and matters):
             return None
         traffic = Evidence("DRAM traffic {}", change.moved(q.DRAM_BYTES))
@@ -80,8 +84,12 @@ class Fusion(Mechanism):
             change.moved(q.LAUNCHES),
             traffic,
         )
-        cuts = cut(change.fall(traffic_of) / narrowing(change), *MEMORY_TERMS)
-        return Claim(self, evidence, cuts, CLAIMABLE_TERMS)
+        fewer = change.fall(traffic_of) / narrowing(change)
+        # Each pass that goes takes its threads and their addressing with it.
+        passes = min(change.fall(q.LAUNCHES), change.coarsening)
+        cuts = cut(fewer, *MEMORY_TERMS) | cut(passes, Term.BLOCK_STARTS, *INSTRUCTION_TERMS)
+        # A library's fused operator has nothing in common with the separate ones.
+        return Claim(self, evidence, cuts, CLAIMABLE_TERMS, is_other_code=change.better.has_a_library_kernel)
 
 
 def traffic_of(kernel: Facts) -> float:
@@ -89,7 +97,8 @@ def traffic_of(kernel: Facts) -> float:
 
 
 def has_less_traffic(change: Change) -> bool:
-    return change.fall(traffic_of) > SLIGHT or change.fall(q.STORED_BYTES) > STRONG
+    stores_matter = change.worse.stored_bytes > _SOME_STORES * traffic_of(change.worse)
+    return change.fall(traffic_of) > SLIGHT or (stores_matter and change.fall(q.STORED_BYTES) > STRONG)
 
 
 def _chains(kernels: Sequence[Facts]) -> Iterator[list[Facts]]:
@@ -121,7 +130,7 @@ def _feeds(earlier: Facts, later: Facts) -> bool:
     read = later.dram_read_bytes
     fits = read > 0 and _LEAST_HANDED_ON * read < _written(earlier) < _MOST_HANDED_ON * read
     return fits and any(
-        k.loaded_bytes < _LIGHT_REUSE * k.dram_read_bytes or k.busy("dram") > LIMITING
+        k.l2_read_bytes < _LIGHT_REUSE * k.dram_read_bytes or k.busy("dram") > LIMITING
         for k in (earlier, later)
     )
 

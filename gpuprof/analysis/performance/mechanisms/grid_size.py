@@ -6,12 +6,13 @@ from gpuprof.analysis.evidence import Amount, Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
 from gpuprof.analysis.performance.limits import LIMITING
-from gpuprof.analysis.performance.mechanisms.load_balance import is_uneven
+from gpuprof.analysis.performance.mechanisms.load_balance import is_long, is_uneven
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.mechanisms.occupancy import ResidentWarps
+from gpuprof.analysis.performance.mechanisms.vectorization import elements_widening
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import Term
-from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, SLIGHT, STRONG
+from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, MOSTLY, SLIGHT, STRONG
 from gpuprof.causes import Cause
 
 # What a full grid reaches, as launches start and end: the share of SMs at work, and of their room in use.
@@ -29,7 +30,8 @@ class GridSize(Mechanism):
     as_loss = "a grid that suits the GPU less"
     order = 210
     brings = (Cause.INSTRUCTION_PARALLELISM,)
-    costs = (Cause.LESS_WORK,)  # more blocks share less, and have more results to combine
+    # More blocks share less, work out more indices, and have more results to combine.
+    costs = (Cause.LESS_WORK, Cause.CHEAPER_MATH)
     needs = (*ResidentWarps.needs, "active_cycles", "elapsed_cycles")
     shown_by = (q.SMS_AT_WORK, q.THREADS)
 
@@ -74,7 +76,7 @@ class GridSize(Mechanism):
         fewer = change.fall(lambda k: k.blocks_started)
         # Wider accesses need fewer blocks too.
         wider = (
-            change.widening
+            elements_widening(change)
             if worse.global_requests > 0
             else change.fall(lambda k: k.pipe_cycles("load_store"))
         )
@@ -108,6 +110,11 @@ class GridSize(Mechanism):
             ),
             cut(change.rise(q.SMS_AT_WORK), Term.IDLE_SMS)
             | cut(min(change.rise(q.ACHIEVED_OCCUPANCY), most), Term.FEW_WARPS),
+            # A short kernel has a small grid for want of work, which fusing or batching brings it.
+            stands_alone=worse.waves < MOSTLY
+            and is_long(worse)
+            and not is_uneven(worse)
+            and not worse.has_a_library_kernel,
         )
 
 

@@ -9,11 +9,13 @@ from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.same_code import same_schedule
-from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, OPERAND_TERMS, WAIT_TERMS, Term
+from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, ISSUE_TERMS, OPERAND_TERMS, WAIT_TERMS, Term
 from gpuprof.analysis.performance.thresholds import (
+    CLEAR,
     FEW_WAVES,
     LEADING_STALL,
     LOOPING_LOADS,
+    MOSTLY,
     SLIGHT,
     STRONG,
     steady,
@@ -28,11 +30,16 @@ _WAITED_FOR = {
 # The loads or chains of arithmetic that a thread can keep in flight. More bring little.
 _MOST_IN_FLIGHT = 8
 _UNROLLING = 4  # what the compiler does to a loop that allows it
+_UNROLLING_GAIN = 2.5  # less than that, as a warp waits for the slowest of its loads
 # More elements a thread also means fewer threads, which takes back part of the gain.
 _COARSENING_GAIN = 1.5
 _FOR_EACH_THREAD = (*INSTRUCTION_TERMS, *OPERAND_TERMS, *WAIT_TERMS, Term.SPECIAL, Term.BLOCK_STARTS)
 _LESS_WAITING = 1.15  # stalls repeat less well than counts do
 _LESS_TIME = 1.03  # beyond the noise of a launch
+
+_LOADS_PER_BRANCH = Quantity(
+    "Global loads for each branch", Unit.NUMBER, lambda k: ratio(k.load_requests, k.total("branches"))
+)
 
 
 class InstructionParallelism(Mechanism):
@@ -82,7 +89,14 @@ class InstructionParallelism(Mechanism):
             return None  # its warps wait for asynchronous work, which no scheduling of theirs overlaps
         waiting = change.fall(lambda k: sum(k.stall_cycles(state) for state in _WAITED_FOR))
         # Fewer warps also wait less in all, without being any faster for it.
-        if not (ruled_out and waiting > _LESS_WAITING and change.fall(lambda k: k.time_ns) > _LESS_TIME):
+        if not (ruled_out and change.fall(lambda k: k.time_ns) > _LESS_TIME):
+            return None
+        if _is_unrolled(change):
+            words = "Global loads for each branch {}: an unrolled loop keeps more of them in flight."
+            cuts = cut(min(change.rise(_LOADS_PER_BRANCH), _UNROLLING), Term.MEMORY_WAIT)
+            evidence = Evidence(words, change.moved(_LOADS_PER_BRANCH))
+            return Claim(self, evidence, cuts, (*WAIT_TERMS, *ISSUE_TERMS), "medium", stands_alone=True)
+        if not waiting > _LESS_WAITING:
             return None
         state = max(_WAITED_FOR, key=lambda s: worse.stall_cycles(s) - change.work * better.stall_cycles(s))
         # The compiler fixes arithmetic stalls. Others can change with the data, under the very same code.
@@ -96,6 +110,16 @@ class InstructionParallelism(Mechanism):
             "fewer" if change.better_came_first else "more",
         )
         return Claim(self, evidence, owns=(*WAIT_TERMS, Term.BLOCK_STARTS), confidence="medium")
+
+
+def _is_unrolled(change: Change) -> bool:
+    """Whether each turn of a loop that had few loads in flight issues more of them."""
+    worse = change.worse
+    # Register tiling and the cure for spills unroll loops too.
+    if len(worse.kernels) > 1 or change.coarsening > STRONG or worse.local_requests > 0:
+        return False
+    was_rolled = _LOADS_PER_BRANCH(worse) < _MOST_IN_FLIGHT and worse.loads_per_thread >= LOOPING_LOADS
+    return was_rolled and q.MEMORY_STALLS(worse) > MOSTLY and change.rise(_LOADS_PER_BRANCH) > CLEAR
 
 
 def _is_coarsened(change: Change) -> bool:
@@ -122,7 +146,7 @@ def _advise_more_loads(kernel: Facts) -> Remedy | None:
         return None
     looping = kernel.loads_per_thread >= LOOPING_LOADS
     return Remedy(
-        cut(min(_UNROLLING if looping else _COARSENING_GAIN, wait / overlapped), Term.MEMORY_WAIT)
+        cut(min(_UNROLLING_GAIN if looping else _COARSENING_GAIN, wait / overlapped), Term.MEMORY_WAIT)
         | cut(1 if looping else _UNROLLING, Term.BLOCK_STARTS),
         Evidence(
             "Warps wait {} cycles for each global load, {} of their time: few loads are in flight.",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from gpuprof.analysis.evidence import Amount, Evidence, Unit
+from gpuprof.analysis.evidence import Amount, Confidence, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import (
@@ -21,6 +21,7 @@ from gpuprof.analysis.performance.terms import (
 )
 from gpuprof.analysis.performance.thresholds import (
     MOSTLY,
+    SLIGHT,
     STRONG,
     steady,
 )
@@ -36,9 +37,6 @@ class Layout(Mechanism):
     order = 35
     shown_by = (q.LAUNCHES, q.DRAM_BYTES)
 
-    def is_root_of(self, other: Mechanism, *, gain: bool) -> bool:
-        return not (other.is_circumstance or other.cause in (self.cause, Cause.TENSOR_CORES, Cause.PRECISION))
-
     def advise_sequence(self, kernels: Sequence[Facts]) -> Iterable[SequenceRemedy]:
         copies = [kernel for kernel in kernels if only_rearranges(kernel.main.name) and only_copies(kernel)]
         if copies and len(copies) < len(kernels):
@@ -53,12 +51,28 @@ class Layout(Mechanism):
     def explain(self, change: Change) -> Claim | None:
         worse, better = change.worse, change.better
         saved = _COPYING(worse) - _COPYING(better)
-        if not (worse.launches > better.launches and saved > MOSTLY * (worse.time_ns - better.time_ns) > 0):
+        leads = saved > MOSTLY * (worse.time_ns - better.time_ns) > 0
+        if not (worse.launches > better.launches and saved > 0 and (leads or drops_only_copies(change))):
             return None
         evidence = Evidence("Time in kernels that only copy or transpose {}.", change.moved(_COPYING))
-        return Claim(
-            self, evidence, owns=CLAIMABLE_TERMS, confidence="high" if worse.flops >= 0 else "medium"
-        )
+        confidence: Confidence = "high" if worse.flops >= 0 else "medium"
+        if leads:
+            return Claim(self, evidence, owns=CLAIMABLE_TERMS, confidence=confidence, is_other_code=True)
+        # The mean of what dropping them gains as the first change, and as the last.
+        gain = math.sqrt((1 + saved / better.time_ns) / (1 - saved / worse.time_ns))
+        return Claim(self, evidence, cut(gain, *WORK_TERMS), confidence=confidence)
+
+
+def drops_only_copies(change: Change) -> bool:
+    worse, better = (
+        sum(kernel.launches for kernel in side.kernels if not only_copies(Facts([kernel])))
+        for side in (change.worse, change.better)
+    )
+    return 0 < worse <= better
+
+
+def may_only_copy(kernel: Facts) -> bool:
+    return kernel.flops == 0 and steady(ratio(kernel.loaded_bytes, kernel.stored_bytes), SLIGHT)
 
 
 def only_copies(kernel: Facts) -> bool:

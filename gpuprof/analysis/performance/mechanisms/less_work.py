@@ -2,7 +2,7 @@
 
 from gpuprof.analysis.evidence import Evidence, joined
 from gpuprof.analysis.performance import quantities as q
-from gpuprof.analysis.performance.facts import first_known
+from gpuprof.analysis.performance.facts import Facts, first_known
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, cut
 from gpuprof.analysis.performance.mechanisms.precision import narrowing
 from gpuprof.analysis.performance.quantities import Formula
@@ -16,23 +16,20 @@ _MIX: tuple[Formula, ...] = (
     lambda k: k.special_functions * k.lanes,
     q.SHARED_LOADS,
 )
-_AROUND_FUNCTIONS: tuple[Formula, ...] = (lambda k: k.special_functions, lambda k: k.pipe_cycles("alu"))
 
 
 class LessWork(Mechanism):
     cause = Cause.LESS_WORK
     as_gain, as_loss = "doing less work", "doing more work"
     order = 75
-    brings = (Cause.CHEAPER_MATH, Cause.INSTRUCTION_PARALLELISM, Cause.SYNCHRONIZATION)
-    costs = (*brings, Cause.CACHE_LOCALITY, Cause.GRID_SIZE)
+    brings = (Cause.CHEAPER_MATH, Cause.INSTRUCTION_PARALLELISM)
+    costs = (*brings, Cause.SYNCHRONIZATION, Cause.CACHE_LOCALITY, Cause.GRID_SIZE)
     shown_by = (q.FLOPS, q.INSTRUCTIONS)
 
     def explain(self, change: Change) -> Claim | None:
-        stored = change.fall(q.STORED_BYTES)
-        same_output = steady(stored, STRONG) or steady(stored / narrowing(change), STRONG)
-        passes = _fewer_passes(change)
-        if not (_multiplies_less(change) or (same_output and (passes > 1 or _computes_less(change)))):
+        if (gain := work_saved(change)) == 1:
             return None
+        same_output = _has_the_same_output(change)
         evidence = Evidence(
             "{} {}, and bytes loaded {}.",
             "For about the same output, instructions" if same_output else "Instructions",
@@ -41,36 +38,73 @@ class LessWork(Mechanism):
         )
         if change.fall(q.FLOPS) > CLEAR:
             evidence = joined(evidence, Evidence("FLOPs {}.", change.moved(q.FLOPS)))
-        if not same_output:
+        same_code = same_code_at_any_size(change.worse, change.better)
+        if not (same_output and change.keeps_its_input):
             evidence = joined(evidence, Evidence("A smaller problem would look alike."))
-        elif same_code_at_any_size(change.worse, change.better):
+        elif same_code:
             evidence = joined(evidence, Evidence("A shorter run on the same data would look alike."))
-        gain = max(passes, first_known(change.fall(q.FLOPS), 1))
-        return Claim(self, evidence, cut(gain, *WORK_TERMS), WORK_TERMS, "medium")
+        owns = WORK_TERMS if same_code else ()
+        is_product = _multiplies_less(change) > 1
+        return Claim(self, evidence, cut(gain, *WORK_TERMS), owns, "medium", stands_alone=is_product)
 
 
-def _multiplies_less(change: Change) -> bool:
+def work_saved(change: Change) -> float:
+    """How many times less work `better` does. Work that goes takes its share of every count with it, so
+    what a count falls beyond this is another cause's."""
+    if (gain := _multiplies_less(change)) > 1:
+        return gain
+    if _has_the_same_output(change):
+        return max(_computes_less(change), _fewer_passes(change))
+    return _computes_less(change) if change.keeps_its_input else 1
+
+
+def _has_the_same_output(change: Change) -> bool:
+    stored = change.fall(q.STORED_BYTES)
+    return steady(stored, STRONG) or steady(stored / narrowing(change), STRONG)
+
+
+def _multiplies_less(change: Change) -> float:
     """Neither reuse, fusion nor a number format lowers a product's FLOPs."""
     on_tensor_cores = all(side.works_mostly_on_tensor_cores for side in (change.worse, change.better))
-    return on_tensor_cores and change.fall(q.FLOPS) > CLEAR
+    gain = change.fall(q.TENSOR_FLOPS)
+    return gain if on_tensor_cores and gain > CLEAR else 1
 
 
-def _computes_less(change: Change) -> bool:
-    """Tiling saves loads and no FLOPs. Cheaper math changes the mix of instructions, and a precise function
-    takes its special functions and its tests of the range with it."""
+def _computes_less(change: Change) -> float:
     gain = change.fall(q.FLOPS)
-    if not gain > CLEAR or change.worse.precision != change.better.precision:
-        return False
-    fewer_operands = gain > STRONG and change.fall(lambda k: k.operand_passes) > STRONG
+    # A fused kernel saves arithmetic on the way too, and another format counts it in another way.
+    if not gain > CLEAR or change.fall(q.LAUNCHES) > 1 or change.worse.precision != change.better.precision:
+        return 1
+    if _is_no_cheaper_math(change, gain):
+        return gain
+    # Cheaper math saves no loads, so work went as far as they did. A thread's several outputs share theirs.
+    loads = (
+        change.fall(lambda k: k.load_requests + (0 if k.only_exchanges else k.shared_loads)) / change.widening
+    )
+    operands = max(change.fall(lambda k: k.operand_passes), loads)
+    if change.coarsening > STRONG and change.fall(_functions) > gain > STRONG * operands:
+        return gain  # what each thread worked out for itself now serves several elements
+    if not steady(change.fall(q.LOADED_BYTES) / gain, SLIGHT):
+        gain = min(gain, operands / change.coarsening)
+    return gain if gain > STRONG else 1
+
+
+def _is_no_cheaper_math(change: Change, gain: float) -> bool:
+    """That changes the mix of instructions: a precise function takes its special functions and its tests of
+    the range with it."""
     same_mix = all(steady(first_known(change.fall(count) / gain, 1), SLIGHT) for count in _MIX)
     only_flops = change.fall(lambda k: k.memory_instructions) < CLEAR and not any(
-        change.fall(count) > SLIGHT for count in _AROUND_FUNCTIONS
+        change.fall(count) > SLIGHT for count in (_functions, lambda k: k.pipe_cycles("alu"))
     )
-    return fewer_operands or same_mix or (only_flops and change.has_the_same_data)
+    return same_mix or (only_flops and change.has_the_same_data)
+
+
+def _functions(kernel: Facts) -> float:
+    return kernel.special_functions
 
 
 def _fewer_passes(change: Change) -> float:
-    """How many times fewer elements the same threads load, with no tile to stand in for those loads."""
+    """How many times fewer elements the same threads load, with nothing to stand in for those loads."""
     narrower = narrowing(change)
     gain = change.fall(q.LOADED_BYTES) / narrower
     no_tile = not change.rise(lambda k: k.shared_loads) > CLEAR and not change.rise(q.SHARED_BYTES) > CLEAR
@@ -78,4 +112,5 @@ def _fewer_passes(change: Change) -> float:
     as_wide = steady(change.drop(q.BYTES_PER_REQUEST), SLIGHT)
     were_passes = as_wide or change.fall(q.L2_BYTES) / narrower > STRONG
     same_threads = steady(change.fall(q.THREADS), SLIGHT)
-    return gain if gain > CLEAR and same_threads and no_tile and were_passes else 1
+    is_kept = change.keeps_operands_in_registers
+    return gain if gain > CLEAR and same_threads and no_tile and were_passes and not is_kept else 1

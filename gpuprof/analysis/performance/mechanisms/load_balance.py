@@ -4,7 +4,7 @@ import math
 
 from gpuprof.analysis.evidence import Evidence
 from gpuprof.analysis.performance import quantities as q
-from gpuprof.analysis.performance.facts import NAN, Facts, first_known, ratio
+from gpuprof.analysis.performance.facts import NAN, Facts, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     Change,
     Claim,
@@ -18,7 +18,7 @@ from gpuprof.analysis.performance.terms import (
 from gpuprof.analysis.performance.thresholds import (
     CLEAR,
     FEW_WAVES,
-    STRONG,
+    SLIGHT,
     steady,
 )
 from gpuprof.causes import Cause
@@ -53,8 +53,12 @@ class LoadBalance(Mechanism):
         )
 
     def explain(self, change: Change) -> Claim | None:
-        same_work = steady(first_known(change.fall(q.INSTRUCTIONS), 1), 2 * STRONG)
-        if not (is_uneven(change.worse) and change.rise(q.SMS_AT_WORK) > CLEAR and same_work):
+        # The same instructions in the same launch can only have been dealt out in another way.
+        same_launch = change.drop(q.BLOCKS) == change.drop(lambda k: k.waves) == 1
+        reordered = same_launch and all(
+            steady(change.drop(c), SLIGHT) for c in (q.INSTRUCTIONS, q.GLOBAL_SECTORS)
+        )
+        if not ((is_uneven(change.worse) or reordered) and change.rise(q.SMS_AT_WORK) > CLEAR):
             return None
         evidence = Evidence(
             "With enough blocks for every SM, the share of SMs at work {}.", change.moved(q.SMS_AT_WORK)
@@ -74,10 +78,13 @@ def _at_work(kernel: Facts) -> float:
     return kernel.active_share * math.ceil(rounds) / rounds if 1 <= rounds < math.inf else NAN
 
 
+def is_long(kernel: Facts) -> bool:
+    return q.LAUNCH_TIME(kernel) > _LONG * kernel.architecture.launch_ns
+
+
 def is_uneven(kernel: Facts) -> bool:
     """A short kernel's SMs idle as it starts and ends, and a last wave may be nearly empty."""
-    is_long = q.LAUNCH_TIME(kernel) > _LONG * kernel.architecture.launch_ns
     has_tail = (
         1 < kernel.waves < FEW_WAVES and kernel.active_share > kernel.waves / math.ceil(kernel.waves) / CLEAR
     )
-    return is_long and _at_work(kernel) < _UNEVEN and not has_tail
+    return is_long(kernel) and _at_work(kernel) < _UNEVEN and not has_tail

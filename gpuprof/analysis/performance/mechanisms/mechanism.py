@@ -10,12 +10,14 @@ from gpuprof.analysis.performance.account import Cuts
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.quantities import Formula, Quantity
 from gpuprof.analysis.performance.terms import Term
-from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRADDLING, WORTH_TILING, steady
+from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRADDLING, STRONG, WORTH_TILING, steady
 from gpuprof.analysis.resources.hot_lines import Waste
 from gpuprof.causes import Cause
 from gpuprof.libraries.kernels import Category, kind_of
 
 _MOST_REMOVED = 0.99  # of a term: a sliver always remains
+# A warp's line of words that begins within a sector takes five sectors for four.
+_ONE_SECTOR_MORE = 1.3
 ACCESS_METRICS = (
     "global_load_requests",
     "global_store_requests",
@@ -33,7 +35,9 @@ class Remedy:
     evidence: Evidence
     change: str
     confidence: Confidence = "high"
-    costs_accuracy: bool = False  # and removes no waste
+    # It would nearly always gain, but removes no waste that counters show. Only the kernel's owner knows
+    # whether the accuracy or the data allow it.
+    is_last_resort: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,11 +60,16 @@ class Claim:
     owns: tuple[Term, ...] = ()  # terms that it reshapes, so that any change left in them is its doing
     confidence: Confidence = "high"
     sign: int = 1  # 1 where the later version has less of the waste, -1 where it has more
+    stands_alone: bool = False  # it has a count of its own, which no other cause moves
     is_other_code: bool = False  # the versions differ in every way, so it is the root of all later causes
     follows_the_code: bool = False  # a circumstance that any change to the code can bring about
 
     def brings(self, other: "Claim") -> bool:
-        return self.sign == other.sign and self._is_root_of(other.mechanism, gain=True)
+        return (
+            self.sign == other.sign
+            and not other.stands_alone
+            and self._is_root_of(other.mechanism, gain=True)
+        )
 
     def costs(self, other: "Claim") -> bool:
         return self.sign != other.sign and self._is_root_of(other.mechanism, gain=False)
@@ -94,13 +103,25 @@ class Change:
     @property
     def widening(self) -> float:
         """How many of a thread's global accesses became one."""
+        # Loads of one address for the whole warp hide the width of the others, which the stores then show.
         wider = self.rise(lambda k: k.bytes_per_request / k.warp_threads)
+        wider = max(wider, self.store_widening) if wider > SLIGHT else wider
         return max(min(wider, self.fall(lambda k: k.global_requests)), 1) if wider > 0 else 1
+
+    @property
+    def store_widening(self) -> float:
+        return self.rise(lambda k: ratio(k.stored_bytes, k.total("global_store_requests") * k.warp_threads))
 
     @property
     def coarsening(self) -> float:
         """How many threads' work became one's. What each thread does once falls as much."""
         return max(first_known(self.fall(lambda k: k.threads), 1), 1)
+
+    @property
+    def stops_straddling(self) -> bool:
+        """Whether the same accesses had touched about one sector too many each."""
+        fewer = self.drop(lambda k: k.sector_excess) > SLIGHT and self.worse.sector_excess < _ONE_SECTOR_MORE
+        return fewer and steady(self.fall(lambda k: k.global_requests), SLIGHT)
 
     @property
     def widens_by_aligning(self) -> bool:
@@ -125,16 +146,31 @@ class Change:
         return more_shared and self.fall(lambda k: k.loaded_bytes) > WORTH_TILING
 
     @property
+    def keeps_operands_in_registers(self) -> bool:
+        """Whether loads went while the arithmetic stayed, and either L1 had served them or more registers
+        hold their values."""
+        fewer, flops = self.fall(lambda k: k.loaded_bytes), self.fall(lambda k: k.flops)
+        were_hits = steady(self.fall(lambda k: k.l2_bytes))
+        are_held = fewer > WORTH_TILING and self.rise(lambda k: k.registers) > STRONG
+        return fewer > STRONG * flops and flops < STRONG and (were_hits or are_held)
+
+    @property
     def runs_one_library_kernel(self) -> bool:
         """A library names a product after its types and its tiles, so only the problem can differ."""
         name, *others = (kernel.name for side in (self.worse, self.better) for kernel in side.kernels)
         return others == [name] and kind_of(name).category == Category.PRODUCTS
 
     @property
+    def keeps_its_input(self) -> bool:
+        return steady(self.drop(lambda k: k.dram_read_bytes), SLIGHT)
+
+    @property
+    def keeps_its_output(self) -> bool:
+        return steady(self.drop(lambda k: k.stored_bytes), SLIGHT)
+
+    @property
     def has_the_same_data(self) -> bool:
-        """Whether both read as much from DRAM, and write as much."""
-        read, written = self.drop(lambda k: k.dram_read_bytes), self.drop(lambda k: k.stored_bytes)
-        return steady(read, SLIGHT) and steady(written, SLIGHT)
+        return self.keeps_its_input and self.keeps_its_output
 
     def in_order(self) -> tuple[Facts, Facts]:
         return (self.better, self.worse) if self.better_came_first else (self.worse, self.better)

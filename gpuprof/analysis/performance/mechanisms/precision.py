@@ -6,6 +6,7 @@ from gpuprof.analysis.evidence import Amount, Evidence, Unit, joined, listed
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
 from gpuprof.analysis.performance.limits import LIMITING
+from gpuprof.analysis.performance.mechanisms.layout import may_only_copy
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.mechanisms.tensor_cores import takes_up_tensor_cores
 from gpuprof.analysis.performance.quantities import Formula
@@ -17,7 +18,7 @@ from gpuprof.analysis.performance.terms import (
     WAIT_TERMS,
     Term,
 )
-from gpuprof.analysis.performance.thresholds import CLEAR, MOSTLY, SLIGHT, STRONG, steady
+from gpuprof.analysis.performance.thresholds import CLEAR, MOSTLY, SLIGHT, STRONG, TAKEN_UP, steady
 from gpuprof.analysis.resources.traffic import LINE_BYTES
 from gpuprof.causes import Cause
 from gpuprof.libraries.kernels import kind_of, may_have_wide_data
@@ -97,8 +98,10 @@ class Precision(Mechanism):
         if arithmetic:
             cuts |= cut(HALVED, *INSTRUCTION_TERMS)
             pipes = (Term.FP64, Term.SPECIAL, Term.TENSOR, Term.TC, *OPERAND_TERMS)
-            return Claim(self, evidence, cuts, (*INSTRUCTION_TERMS, *pipes))
-        return Claim(self, evidence, cuts, (*MEMORY_TERMS, *INSTRUCTION_TERMS, Term.BLOCK_STARTS))
+            return Claim(self, evidence, cuts, (*INSTRUCTION_TERMS, *pipes), stands_alone=True)
+        return Claim(
+            self, evidence, cuts, (*MEMORY_TERMS, *INSTRUCTION_TERMS, Term.BLOCK_STARTS), stands_alone=True
+        )
 
 
 def _advise_narrower_data(kernel: Facts) -> Remedy | None:
@@ -114,10 +117,9 @@ def _advise_narrower_data(kernel: Facts) -> Remedy | None:
         return Remedy(
             cut(HALVED, *MEMORY_TERMS, Term.TENSOR) | cut(STRONG, *WAIT_TERMS), evidence, change, "low", True
         )
-    # HADD2 converts halves to floats. HFMA2 says nothing: compilers also load constants with it.
-    unpacks = kernel.operations("hadd") > _SOME_DOUBLES * kernel.flops or kernel.precision == "fp16"
+    unpacks = _read_as_halves(kernel) > MOSTLY or kernel.precision == "fp16"
     is_narrow = unpacks or not may_have_wide_data(kernel.main.name)
-    if kernel.flops == 0 and steady(ratio(kernel.loaded_bytes, kernel.stored_bytes), SLIGHT):
+    if may_only_copy(kernel):
         return None  # a copy does not choose its types
     unit = "l2" if kernel.sector_excess < CLEAR and kernel.busy("dram") < LIMITING else "dram"
     # Ragged rows leave a warp's floats a little short of a line. Halves are half of one.
@@ -161,6 +163,8 @@ def narrowing(change: Change) -> float:
     """How many times fewer bytes narrower elements make. Where the counters show the formats, these bound
     it, and other causes have the rest of the bytes."""
     gain = change.fall(q.GLOBAL_BYTES)
+    if _takes_up_halves(change):  # tables that all threads read may stay as they were
+        gain = max(gain, change.fall(q.DRAM_BYTES))
     if not gain > CLEAR or change.runs_one_library_kernel:
         return 1
     if (formats := _ratio_of_formats(change)) > 1:
@@ -172,11 +176,20 @@ def narrowing(change: Change) -> float:
 
 
 def _ratio_of_formats(change: Change) -> float:
-    """That of the arithmetic, or of floats to halves if only `better` converts each half that it loads."""
+    """That of the arithmetic, or of floats to halves."""
     if change.drop(_bits) > 1:
         return change.drop(_bits) if _narrower_arithmetic(change) else NAN
-    conversions = ratio(change.better.operations("hadd"), change.better.loaded_bytes / _HALF_BYTES)
-    return HALVED if change.worse.operations("hadd") == 0 and steady(conversions, STRONG) else NAN
+    return HALVED if _takes_up_halves(change) else NAN
+
+
+def _takes_up_halves(change: Change) -> bool:
+    return _read_as_halves(change.better) > MOSTLY > TAKEN_UP > _read_as_halves(change.worse)
+
+
+def _read_as_halves(kernel: Facts) -> float:
+    """At most this share of the bytes from DRAM. HADD2 converts a half to a float. HFMA2 says nothing, as
+    compilers also load constants with it."""
+    return ratio(_HALF_BYTES * kernel.operations("hadd"), kernel.dram_read_bytes)
 
 
 def _narrower_accesses(change: Change) -> bool:

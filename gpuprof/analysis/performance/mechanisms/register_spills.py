@@ -6,13 +6,14 @@ from gpuprof.analysis.performance.account import Cuts
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
-from gpuprof.analysis.performance.terms import MEMORY_TERMS, OPERAND_TERMS, Term
-from gpuprof.analysis.performance.thresholds import STRONG
+from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, MEMORY_TERMS, OPERAND_TERMS, Term
+from gpuprof.analysis.performance.thresholds import MOSTLY, STRONG
 from gpuprof.analysis.resources.traffic import SECTORS_PER_LINE
 from gpuprof.causes import Cause
 
 # Of the instructions: fewer cost nothing that shows, and from the second on they are much of the traffic.
-_SOME_SPILLS, _HEAVY_SPILLS = 0.01, 0.1
+_SOME_SPILLS, _HEAVY_SPILLS = 0.01, 0.04
+_INSTRUCTIONS_PER_SPILL = 3  # with its address, where an array is indexed
 _MOST_REGISTERS = 255
 _MORE_REGISTERS = "Raise the register limit (__launch_bounds__, -maxrregcount)"
 _MORE_THREADS = "No thread can have more registers, so spread the data over more threads"
@@ -57,7 +58,8 @@ class RegisterSpills(Mechanism):
             ),
             _without_spills(change.worse),
             # Once spills are much of the memory traffic, all of that traffic's cost follows them.
-            MEMORY_TERMS if share > _HEAVY_SPILLS else (),
+            # So do the instructions that indexed the array, and the waits between them.
+            (*MEMORY_TERMS, *INSTRUCTION_TERMS) if share > _HEAVY_SPILLS else (),
         )
 
 
@@ -75,5 +77,5 @@ def _without_spills(kernel: Facts) -> Cuts:
         | cut(without(min(of_sectors, 1 - stays)), Term.MEMORY_WAIT)
         | cut(without(first_known(ratio(local, in_l1), share)), *OPERAND_TERMS)
         | cut(ratio(kernel.dram_bytes, kernel.touched_bytes), Term.DRAM)
-        | cut(without(share), Term.ISSUE, Term.EXECUTION)
+        | cut(without(min(_INSTRUCTIONS_PER_SPILL * share, MOSTLY)), *INSTRUCTION_TERMS)
     )

@@ -3,6 +3,7 @@
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts, ratio
+from gpuprof.analysis.performance.mechanisms.less_work import work_saved
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     ACCESS_METRICS,
     Change,
@@ -18,14 +19,19 @@ from gpuprof.analysis.performance.mechanisms.shared_memory_tiling import (
 )
 from gpuprof.analysis.performance.mechanisms.vectorization import fills_a_tile_by_words
 from gpuprof.analysis.performance.terms import ISSUE_TERMS, OPERAND_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, SOME_REUSE, STRONG, TILED_FLOPS_PER_LOAD
+from gpuprof.analysis.performance.thresholds import (
+    CLEAR,
+    SLIGHT,
+    SOME_REUSE,
+    STRONG,
+    TILED_FLOPS_PER_LOAD,
+    steady,
+)
 from gpuprof.analysis.resources.traffic import LINE_BYTES
 from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
 
-# A product with one output a thread does a FLOP for each load. Less than this is no product at all, and
-# the first leaves the more room for doubt since it is advice.
-_LEAST_FLOPS_TO_ADVISE, _LEAST_FLOPS_TO_EXPLAIN = 0.7, 0.5
+_LEAST_FLOPS = 0.5  # for each load: a product with one output a thread does one, and a stencil about as many
 _MOST_FLOPS_PER_MULTIPLY_ADD = 5  # an HFMA2 is four, so the arithmetic is mostly multiply-adds
 _MUCH_REUSE = 6  # passes through L1 for each byte from DRAM; a stencil's few neighbours stay below it
 _LEAST_LOADS = 0.1  # of the instructions
@@ -49,7 +55,9 @@ class RegisterTiling(Mechanism):
         per_load = kernel.flops_per_load
         multiply_adds = kernel.operations("ffma", "dfma", "hfma")
         multiplies = multiply_adds > kernel.flops / _MOST_FLOPS_PER_MULTIPLY_ADD
-        fed_by_loads = multiplies and _LEAST_FLOPS_TO_ADVISE < per_load < TILED_FLOPS_PER_LOAD
+        fed_by_loads = (
+            multiplies or kernel.repeats_global_loads
+        ) and _LEAST_FLOPS < per_load < TILED_FLOPS_PER_LOAD
         if not (fed_by_loads and _operand_reuse(kernel) > _MUCH_REUSE and kernel.instructions > 0):
             return None
         loads = (kernel.load_requests + kernel.shared_loads) / kernel.instructions
@@ -73,11 +81,13 @@ class RegisterTiling(Mechanism):
     def explain(self, change: Change) -> Claim | None:
         worse = change.worse
         coarser = change.fall(q.THREADS) > STRONG
-        gain = change.fall(lambda k: k.operand_passes)
-        had_reuse = _operand_reuse(worse) > SOME_REUSE and worse.flops_per_load > _LEAST_FLOPS_TO_EXPLAIN
+        gain = change.fall(lambda k: k.operand_passes) / work_saved(change)
+        had_reuse = _operand_reuse(worse) > SOME_REUSE and worse.flops_per_load > _LEAST_FLOPS
         more_per_load = change.rise(q.FLOPS_PER_LOAD) > CLEAR
         more_registers = change.rise(q.REGISTERS) > CLEAR
-        if not (gain > CLEAR and had_reuse and more_per_load and (coarser or more_registers)):
+        is_tiled = had_reuse and more_per_load and (coarser or more_registers)
+        is_kept = change.keeps_operands_in_registers and steady(change.drop(q.BYTES_PER_REQUEST), SLIGHT)
+        if not (gain > CLEAR and (is_tiled or is_kept)):
             return None
         return Claim(
             self,

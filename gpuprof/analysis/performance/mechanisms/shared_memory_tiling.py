@@ -6,6 +6,7 @@ from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.limits import LIMITING
+from gpuprof.analysis.performance.mechanisms.less_work import work_saved
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     ACCESS_METRICS,
     Change,
@@ -14,6 +15,7 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     Remedy,
     cut,
 )
+from gpuprof.analysis.performance.mechanisms.precision import narrowing
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, MEMORY_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, SOME_REUSE, STRONG, WORTH_TILING, steady
 from gpuprof.causes import Cause
@@ -58,7 +60,7 @@ class SharedMemoryTiling(Mechanism):
         )
 
     def explain(self, change: Change) -> Claim | None:
-        gain = change.fall(q.LOADED_BYTES)
+        gain = change.fall(q.LOADED_BYTES) / (work_saved(change) * narrowing(change))
         if not (gain > CLEAR and shared_use(change.better) > 0):
             return None
         loaded = Evidence("Bytes loaded from global memory {}", change.moved(q.LOADED_BYTES))
@@ -80,8 +82,11 @@ class SharedMemoryTiling(Mechanism):
 def _advise_larger_tiles(kernel: Facts) -> Remedy | None:
     """A tile twice as long each way loads half as much for each output, and has four times the sums."""
     tiled = kernel.loads_mostly_async or kernel.stages_tiles
-    has_room = kernel.occupancy is not None and kernel.occupancy.blocks_per_sm > 2 and kernel.waves > 2
-    if not (tiled and has_room and kernel.busy("l2") > LIMITING and WORTH_TILING < kernel.reuse < math.inf):
+    has_room = kernel.occupancy is not None and kernel.occupancy.blocks_per_sm > 2 and kernel.waves > 1
+    if not (tiled and has_room and WORTH_TILING < kernel.reuse < math.inf):
+        return None
+    is_starved = kernel.works_mostly_on_tensor_cores and kernel.busy("tensor") < LIMITING / 2
+    if not (kernel.busy("l2") > LIMITING or is_starved):
         return None
     return Remedy(
         cut(2, Term.L2, Term.L1, Term.LOAD_STORE, Term.MEMORY_WAIT, *INSTRUCTION_TERMS),

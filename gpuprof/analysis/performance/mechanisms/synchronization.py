@@ -3,6 +3,8 @@
 from gpuprof.analysis.evidence import Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import Facts
+from gpuprof.analysis.performance.limits import AT_ROOF
+from gpuprof.analysis.performance.mechanisms.less_work import work_saved
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, OPERAND_TERMS, Term
@@ -46,7 +48,8 @@ class Synchronization(Mechanism):
             change = "Fence once, after the last write, or with a narrower scope."
             return Remedy(cut(without(share), Term.BARRIERS), evidence, change, "medium")
         cuts = cut(without(share) / without(share / _THINNING), Term.BARRIERS)
-        if kernel.busy("barrier_unit") > max(_BUSY_FOR_EACH_ISSUE * kernel.busy("issue"), _BUSY_UNIT):
+        has_many = kernel.busy("barrier_unit") > max(_BUSY_FOR_EACH_ISSUE * kernel.busy("issue"), _BUSY_UNIT)
+        if has_many or (kernel.only_exchanges and kernel.busy("l1") > max(kernel.busy("issue"), AT_ROOF)):
             cuts |= cut(_LESS_WORK, *OPERAND_TERMS, *INSTRUCTION_TERMS)
         return Remedy(
             cuts,
@@ -61,7 +64,10 @@ class Synchronization(Mechanism):
             return None
         # Barrier stalls fall with any speedup. Barriers went if their unit also had less to do for each
         # thread. Fences do not use it.
-        fewer, rarer = change.fall(_UNIT_CYCLES) / change.coarsening, change.drop(_WAITING)
+        fewer, rarer = (
+            change.fall(_UNIT_CYCLES) / (change.coarsening * work_saved(change)),
+            change.drop(_WAITING),
+        )
         if not (rarer > 1 and (fewer > CLEAR or _waits_at_fences(change.worse))):
             return None
         clauses = [Evidence("The share of warp time spent at barriers and fences {}", change.moved(_WAITING))]

@@ -2,7 +2,7 @@
 
 import math
 
-from gpuprof.analysis.evidence import Amount, Evidence, Unit
+from gpuprof.analysis.evidence import Amount, Confidence, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
@@ -80,6 +80,8 @@ class TensorCores(Mechanism):
             same_format = worse.works_mostly_on_tensor_cores and worse.precision == better.precision
             if not (same_format and CLEAR < change.rise(_TENSOR_RATE) < math.inf):
                 return None
+            if not max(map(_TENSOR_LOAD, (worse, better))) > _WORTH_WGMMA:
+                return None
             words = "FLOPs for each busy cycle of a tensor core {}: the tensor instructions differ."
             evidence = Evidence(words, change.moved(_TENSOR_RATE))
         elif math.isnan(worse.flops + better.flops):
@@ -88,7 +90,8 @@ class TensorCores(Mechanism):
             evidence = Evidence("The share of FLOPs done on tensor cores {}.", change.moved(_TENSOR_SHARE))
         # A library also takes up tensor cores when it is only given narrower data.
         less_data = change.fall(lambda k: k.dram_read_bytes) > STRONG
-        return Claim(self, evidence, owns=_RESHAPED, confidence="medium" if less_data else "high")
+        confidence: Confidence = "medium" if less_data else "high"
+        return Claim(self, evidence, {}, _RESHAPED, confidence, stands_alone=takes_up_tensor_cores(change))
 
 
 def takes_up_tensor_cores(change: Change) -> bool:
@@ -106,7 +109,9 @@ def _advise_tensor_cores(kernel: Facts) -> Remedy | None:
         kernel.flops / WARP_SIZE / _MOST_FLOPS_PER_MULTIPLY_ADD,
         _MULTIPLY_ADDS_PER_FUNCTION * kernel.special_functions,
     )
-    reused = kernel.flops_per_load < _MOST_FLOPS_PER_LOAD and kernel.reuse > STRONG
+    reused = kernel.flops_per_load < _MOST_FLOPS_PER_LOAD and (
+        kernel.reuse > STRONG or kernel.loads_mostly_shared
+    )
     if not (plain and reused and _LEAST_INTENSITY < intensity < math.inf and share > 0):
         return None
     halves = kernel.operations("hadd", "hfma") / WARP_SIZE > _SOME_HALVES * multiply_adds

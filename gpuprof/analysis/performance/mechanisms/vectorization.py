@@ -17,6 +17,7 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     together,
     without,
 )
+from gpuprof.analysis.performance.mechanisms.precision import narrowing
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, ISSUE_TERMS, OPERAND_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, SCATTERED, STRONG, steady
 from gpuprof.analysis.resources.traffic import LINE_BYTES, SECTOR_BYTES, WIDEST_REQUEST_BYTES
@@ -90,7 +91,10 @@ class Vectorization(Mechanism):
         gain = 1 if change.replaces_its_loads or change.widens_by_aligning else change.widening
         # Up to a word a thread, requests also grow when threads stop reading the same address.
         wide = change.better.bytes_per_request > CLEAR * LINE_BYTES
-        if not (gain > CLEAR and (wide or steady(change.fall(lambda k: k.thread_bytes)))):
+        if not (
+            gain > CLEAR
+            and (wide or steady(change.fall(lambda k: k.thread_bytes)) or change.store_widening > STRONG)
+        ):
             return None
         shared_sectors = change.sectors_saved_by_widening
         return Claim(
@@ -121,14 +125,23 @@ class Vectorization(Mechanism):
         )
 
 
+def elements_widening(change: Change) -> float:
+    """How many of a thread's accesses became one, where narrower elements hide a part of that."""
+    if not change.widening > CLEAR:
+        return change.widening
+    return min(change.widening * narrowing(change), change.fall(q.GLOBAL_REQUESTS))
+
+
 def cuts_of_widening(change: Change) -> Cuts:
-    gain, fewer_threads = change.widening, change.coarsening
+    gain, fewer_threads = elements_widening(change), change.coarsening
     # With several elements a thread, fewer threads take part in a block's reduction or scan.
     exchanges_less = (
         fewer_threads > STRONG and change.fall(q.SHARED_LOADS) > STRONG and change.worse.waves > FEW_WAVES
     )
     return (
         _wider_global_accesses(change.worse, gain)
+        # Where there is no arithmetic, every instruction is there to address the data.
+        | cut(gain if change.worse.flops == 0 else 1, *INSTRUCTION_TERMS)
         | cut(min(fewer_threads, gain) if exchanges_less else 1, *INSTRUCTION_TERMS, *OPERAND_TERMS)
         | cut(gain, Term.MEMORY_WAIT, Term.BLOCK_STARTS)
         # L2 looks up a line at a time, so only requests for part of one cost it more.

@@ -1,0 +1,78 @@
+"""The fixes that recorded kernels like this one gained from, where too few counters show its waste."""
+
+from collections.abc import Callable, Iterator
+
+from gpuprof.analysis.evidence import Evidence
+from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.facts import Facts
+from gpuprof.analysis.performance.likeliest.guess import deciding_metrics, signs_in
+from gpuprof.analysis.performance.likeliest.model import fitted
+from gpuprof.analysis.performance.likeliest.sign import unsquashed
+from gpuprof.analysis.performance.likeliest.signs import STATES
+from gpuprof.analysis.performance.mechanisms.mechanism import Change
+from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT
+from gpuprof.causes import Cause
+from gpuprof.devices import WARP_SIZE
+
+_WORTH_TRYING = 0.25  # from this score on, it is the fix that was made about as often as counted advice is
+_LONG_ENOUGH = 5  # times a launch's fixed cost
+
+_CHANGES = {
+    Cause.COALESCING: "If a warp's accesses are scattered, give neighbouring threads neighbouring addresses.",
+    Cause.VECTORIZATION: "If loads and stores are narrow, move 16 bytes a thread from aligned addresses.",
+    Cause.ALIGNMENT: "If rows begin at odd addresses, pad them to multiples of 32 bytes.",
+    Cause.SHARED_MEMORY_TILING: "If a block's threads load the same data, keep a tile in shared memory.",
+    Cause.REGISTER_TILING: "If neighbouring outputs share operands, give each thread several outputs.",
+    Cause.BANK_CONFLICTS: "If shared memory is read across its rows, pad them or swizzle the columns.",
+    Cause.CACHE_LOCALITY: "If data is read more than once, run the blocks that share it together.",
+    Cause.CONSTANT_MEMORY: "If threads read different entries of a __constant__ table, use shared memory.",
+    Cause.REGISTER_SPILLS: "If the compiler reports spills or a stack frame, keep fewer values live, and "
+    "index per-thread arrays only with constants.",
+    Cause.ATOMICS: "If it uses atomics, combine values within the warp or the block first.",
+    Cause.ASYNC_PIPELINING: "If a loop loads tiles, fetch the next while computing on this one.",
+    Cause.INSTRUCTION_PARALLELISM: "Unroll its loop, and start several loads or chains before using any.",
+    Cause.OCCUPANCY: "Make room for more warps: fewer registers, less shared memory, or larger blocks.",
+    Cause.GRID_SIZE: "Size the grid to fill every SM, with blocks that each have enough to do.",
+    Cause.LOAD_BALANCE: "If some blocks run far longer than others, split their work or start them first.",
+    Cause.DIVERGENCE: "If a warp's threads take different paths, sort or regroup the work.",
+    Cause.SYNCHRONIZATION: "If it has many barriers, exchange values within a warp by shuffles.",
+    Cause.TENSOR_CORES: "If it multiplies matrices without tensor cores, use them.",
+    Cause.PRECISION: "If the accuracy allows, use narrower numbers: FP32 for FP64, or 16 bits in memory.",
+    Cause.CHEAPER_MATH: "If it has precise functions or divisions and the accuracy allows, use intrinsics.",
+}
+# What the counters that are there can show to be in order.
+_RULED_OUT_BY: dict[Cause, Callable[[Facts], bool]] = {
+    Cause.COALESCING: lambda k: k.sector_excess < CLEAR,
+    Cause.BANK_CONFLICTS: lambda k: k.shared_bytes_per_block == 0 or k.wavefront_excess < SLIGHT,
+    Cause.DIVERGENCE: lambda k: k.lanes > WARP_SIZE / CLEAR,
+    Cause.OCCUPANCY: lambda k: k.room == 1,
+    Cause.TENSOR_CORES: lambda k: k.busy("tensor") > 0,
+    Cause.REGISTER_SPILLS: lambda k: k.total("local_load_requests") == 0,
+}
+
+
+def likeliest_fixes(kernel: Facts) -> Iterator[tuple[Cause, float, Evidence, str]]:
+    """Each with the speedup that it brought those kernels, its evidence and the change to make."""
+    # A library's kernel is tuned already, and a short one shows little but its start and its end.
+    if (
+        kernel.has_a_library_kernel
+        or not q.LAUNCH_TIME(kernel) > _LONG_ENOUGH * kernel.architecture.launch_ns
+    ):
+        return
+    change = Change(kernel, kernel)
+    seen = signs_in(change, STATES)
+    if not seen.keys() >= {"sm load", "memory load"}:
+        return
+    for cause, score in fitted().scores(seen).items():
+        if (
+            score < _WORTH_TRYING
+            or cause not in _CHANGES
+            or _RULED_OUT_BY.get(cause, lambda _: False)(kernel)
+        ):
+            continue
+        if metrics := deciding_metrics([cause], change):
+            words = (
+                "A guess, as these counters cannot show it: recorded kernels like this one gained from it."
+            )
+            evidence = Evidence(f"{words} `--metrics {{}}` would decide.", ",".join(metrics))
+            yield cause, unsquashed(fitted().usual("time", seen, cause)), evidence, _CHANGES[cause]
