@@ -76,7 +76,7 @@ def partial_pages_when_left_out() -> Paragraph:
         for pairs in map(left_out, ("details", "default"))
     )
     return Paragraph(
-        f"With each kernel left out of the examples for the likeliest cause, details pages are {details}, "
+        f"With their own kernels left out of the examples, details pages are {details}, "
         f"and default sections are {default}."
     )
 

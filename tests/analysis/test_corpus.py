@@ -24,7 +24,7 @@ def named(kernel, version):
 
 
 @pytest.mark.parametrize(
-    ("page", "least_right", "most_wrong"), [("raw", 336, 14), ("details", 288, 49), ("default", 220, 61)]
+    ("page", "least_right", "most_wrong"), [("raw", 336, 14), ("details", 291, 46), ("default", 223, 58)]
 )
 def test_the_leading_cause_of_a_kernel_that_the_model_has_no_example_of(page, least_right, most_wrong):
     verdicts = [pair.verdict for pair in left_out(page)]
@@ -41,7 +41,7 @@ def test_confidence_is_an_error_rate(confidence, least_right):
 
 @pytest.mark.parametrize(
     ("page", "first", "top_three", "error"),
-    [("raw", 220, 282, 1.2), ("details", 130, 200, 1.35), ("default", 115, 165, 1.45)],
+    [("raw", 220, 282, 1.2), ("details", 133, 212, 1.35), ("default", 118, 175, 1.45)],
 )
 def test_advice_foresees_the_fix(page, first, top_three, error):
     fixes = [pair for pair in left_out(page) if pair.has_a_fix]
