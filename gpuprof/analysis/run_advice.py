@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gpuprof.analysis.evidence import Amount, Confidence, Evidence, Unit
 from gpuprof.analysis.kernel_analysis import KernelAnalysis
-from gpuprof.analysis.performance.advice import Advice, rank_of, sequence_advice
+from gpuprof.analysis.performance.advice import Advice, sequence_advice
 from gpuprof.analysis.resources.hot_lines import HotLine
 from gpuprof.causes import Cause
 
@@ -50,8 +50,14 @@ class RunAdvice:
     scope: str | None = None  # a suite's family and variant; None is the whole run or range
 
     @property
-    def is_last_resort(self) -> bool:
-        return any(each.advice.is_last_resort for each in self.opportunities[:1])
+    def is_guess(self) -> bool:
+        return any(each.advice.is_guess for each in self.opportunities[:1])
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        if self.opportunities:
+            return self.opportunities[0].advice.rank(self.predicted_speedup)
+        return False, False, -self.predicted_speedup
 
     @property
     def lines(self) -> tuple[HotLine, ...]:
@@ -90,7 +96,7 @@ def merged_advice(
 
 
 def best_first(advice: Sequence[RunAdvice]) -> list[RunAdvice]:
-    return sorted(advice, key=lambda entry: rank_of(entry.predicted_speedup, entry.is_last_resort))
+    return sorted(advice, key=lambda entry: entry.rank)
 
 
 def _that_matter(kernels: Sequence[KernelAnalysis]) -> Sequence[KernelAnalysis]:

@@ -10,10 +10,11 @@ import gpuprof
 from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
-from gpuprof.analysis.performance.mechanisms.layout import only_copies
+from gpuprof.analysis.performance.mechanisms.layout import may_only_copy, only_copies
 from tests import corpus
 from tests.changes import only
-from tests.labelled import left_out
+from tests.labelled import field_pair, left_out
+from tests.recordings import recording
 
 PAIRS = {pair.name: pair for pair in corpus.pairs(False)}
 CUBES = {cube.kernel.partition(".")[2]: cube for cube in corpus.cubes(False)}
@@ -24,7 +25,7 @@ def named(kernel, version):
 
 
 @pytest.mark.parametrize(
-    ("page", "least_right", "most_wrong"), [("raw", 336, 14), ("details", 291, 46), ("default", 223, 58)]
+    ("page", "least_right", "most_wrong"), [("raw", 336, 14), ("details", 291, 46), ("default", 221, 58)]
 )
 def test_the_leading_cause_of_a_kernel_that_the_model_has_no_example_of(page, least_right, most_wrong):
     verdicts = [pair.verdict for pair in left_out(page)]
@@ -41,7 +42,7 @@ def test_confidence_is_an_error_rate(confidence, least_right):
 
 @pytest.mark.parametrize(
     ("page", "first", "top_three", "error"),
-    [("raw", 220, 282, 1.2), ("details", 133, 212, 1.35), ("default", 118, 175, 1.45)],
+    [("raw", 221, 283, 1.2), ("details", 139, 211, 1.35), ("default", 125, 174, 1.45)],
 )
 def test_advice_foresees_the_fix(page, first, top_three, error):
     fixes = [pair for pair in left_out(page) if pair.has_a_fix]
@@ -78,7 +79,7 @@ def test_four_in_five_gains_lie_in_the_predicted_range():
         ("window_attention", "copied=True", "layout", None),  # the user's own copy
         ("blend_skinning", "stored=half", "precision", "cache_locality"),  # its matrices stay as they were
         ("attention_value_gradient", "skip_masked=True", "less_work", "problem_size"),
-        ("rotary_embedding", "heads=8", "less_work", "cheaper_math"),
+        ("rotary_embedding", "defaults", "less_work", "cheaper_math"),
         ("depthwise_filter_gradient", "sliding=False", "register_tiling", "less_work"),
         ("nucleus_threshold", "held=False", "register_tiling", "less_work"),
         ("combine_experts", "vector=1", "vectorization", "instruction_parallelism"),
@@ -189,6 +190,22 @@ def test_without_byte_counts_a_copy_that_may_cast_is_not_called_layout():
     copy = only(kernels_of(named("lennard_jones", "transposing=True").runs()[0])[0], "duration")
     assert only_copies(Facts([copy]))
     assert not only_copies(Facts([replace(copy, name=copy.name.replace("_nocast", ""))]))
+
+
+def test_an_integer_kernel_that_computes_is_no_copy():
+    """It has no FLOPs, stores what it loads and goes through shared memory."""
+    sort = Facts(field_pair("07").before[:1])
+    assert (sort.main.short_name, sort.flops) == ("sort", 0)
+    assert (may_only_copy(sort), only_copies(sort)) == (False, False)
+
+
+def test_a_users_kernel_that_looks_like_a_copy_is_only_guessed_to_be_one():
+    assert named("window_attention", "copied=True").leading["counted"] == 1
+
+
+def test_a_librarys_product_is_not_told_to_order_its_reads():
+    report = gpuprof.analyze(recording("exports/block_bf16.raw.csv")).to_dict()
+    assert "cache_locality" not in [advice["cause"] for advice in report["advice"]]
 
 
 def test_a_problem_that_kept_its_input_is_not_surely_smaller():

@@ -9,10 +9,11 @@ import gpuprof
 from gpuprof.analysis.performance.diagnosis import diagnose
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
-from gpuprof.analysis.performance.likeliest.candidates import NEEDS
+from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY, NEEDS
 from gpuprof.analysis.performance.likeliest.guess import signs_in
 from gpuprof.analysis.performance.likeliest.model import shipped_examples
 from gpuprof.analysis.performance.likeliest.signs import SIGNS
+from gpuprof.analysis.performance.likeliest.telling import MOVES
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.libraries.kernels import kind_of
 from tests import corpus
@@ -37,7 +38,8 @@ def test_no_example_is_of_a_frozen_kernel():
 
 
 def test_causes_need_only_signs_that_exist():
-    assert {sign for signs in NEEDS.values() for sign in signs} <= SIGNS.keys()
+    assert {sign for signs in (*NEEDS.values(), *MOVES.values()) for sign in signs} <= SIGNS.keys()
+    assert MOVES.keys() == DECIDED_BY.keys()
 
 
 @pytest.mark.parametrize(
@@ -88,6 +90,41 @@ def test_a_slowdown_is_guessed_as_the_mirror_of_the_speedup(case):
 def test_times_and_launch_shapes_alone_are_no_ground_for_a_guess():
     pair = field_pair("15").seen_as(lambda kernel: only(kernel, "grid_size", "block_size", "registers"))
     assert pair.inferred().effects == ()
+
+
+def test_the_memory_systems_counters_alone_are_no_ground_for_a_guess():
+    pair = field_pair("04").seen_as(lambda kernel: only(kernel, "dram_busy", "l1_hit_rate", "l2_hit_rate"))
+    assert pair.inferred().effects == ()
+
+
+@pytest.mark.parametrize(
+    ("case", "page", "signs"),
+    [
+        ("09", "basic", "the busy time of L2 fell from 124 us to 51.8 us"),
+        ("14", "basic", "the busy time of the SMs fell from 183 us to 92.2 us"),
+        ("15", "basic", "shared memory a block rose from 49.2 kB to 98.3 kB"),
+        ("23", "details", "instructions fell from 161 M to 6.85 M"),
+    ],
+)
+def test_a_guess_quotes_the_signs_that_bear_on_its_cause(case, page, signs):
+    assert compared(case, page)["causes"][0]["evidence"].startswith(f"The signs: {signs}")
+
+
+def test_a_block_of_one_thread_is_no_sign_of_divergence():
+    """Derived: a recorded kernel, in blocks of one thread."""
+    (kernel,) = field_pair("21").before
+    alone = replace(kernel, block=(1, 1, 1), metrics={**kernel.metrics, "block_size": 1, "active_lanes": 1})
+    seen = signs_in(Change(Facts([alone]), Facts([kernel])))
+    assert (seen["lanes"], seen["idle lanes"]) == pytest.approx((0, 0), abs=0.02)
+
+
+def test_a_doubted_cause_on_a_details_page_has_the_metrics_that_decide(gpuprof_cli):
+    cause = compared("22", "details")["causes"][0]
+    assert (cause["cause"], cause["confidence"], cause["rivals"]) == ("problem_size", "low", ["less_work"])
+    files = (DATA / f"field/22_{side}.details.csv.gz" for side in ("before", "after"))
+    text = " ".join(gpuprof_cli("compare", *files).out.split())
+    assert "more like less work. A smaller problem is no change in the code's efficiency." in text
+    assert f"--metrics {cause['deciding_metrics'][0]}" in text
 
 
 def test_ncus_remarks_give_the_leading_stall_and_the_busiest_pipe():
@@ -142,7 +179,7 @@ def test_a_debug_build_is_known_by_its_opcodes():
 
 
 def guesses_for(kernel):
-    return [advice for advice in diagnose(kernel).advice if str(advice.evidence).startswith("A guess")]
+    return [advice for advice in diagnose(kernel).advice if advice.is_guess]
 
 
 def test_default_sections_get_the_likeliest_fix_with_the_metrics_that_decide():
@@ -160,7 +197,21 @@ def test_a_fix_is_guessed_only_for_a_users_kernel_with_counters_missing_and_come
         guesses, advice = guesses_for(kernel), diagnose(kernel).advice
         guessed += bool(guesses)
         assert not (guesses and kind_of(kernel.name).library)
-        assert [each.is_last_resort for each in advice] == sorted(each.is_last_resort for each in advice)
+        assert list(advice[len(advice) - len(guesses) :]) == sorted(guesses, key=lambda each: -each.score)
         if not Facts([kernel]).shared_bytes_per_block:
             assert "bank_conflicts" not in [each.cause for each in guesses]
     assert guessed == 0 if page == "raw" else guessed > 100
+
+
+def test_a_guessed_fix_is_marked_in_text_and_in_json(gpuprof_cli):
+    file = DATA / "field/21_before.basic.csv.gz"
+    assert "x guessed for the run" in gpuprof_cli("report", file).out
+    for page, is_guess in (("basic", True), ("raw", False)):
+        report = gpuprof.analyze(recording(f"field/21_before.{page}.csv")).to_dict()
+        assert report["advice"][0]["is_guess"] is is_guess
+
+
+def test_a_guessed_fix_that_saves_no_bytes_gains_at_most_what_dram_has_left():
+    (kernel,) = field_pair("20", "details").after
+    gains = {advice.cause: advice.speedup for advice in guesses_for(kernel)}
+    assert gains["vectorization"] == pytest.approx(100 / kernel["dram_busy"])

@@ -112,7 +112,8 @@ def causes_in_words(gain: float, causes: Sequence[Effect]) -> Iterator[str]:
         else:
             yield (f"{lead} {evidence}" if ":" in evidence else f"{lead[:-1]}: {_clause(evidence)}.")
         if first.cause in CIRCUMSTANCES:
-            yield f"That {'would be' if first.is_guess else 'is'} no change in the code's efficiency."
+            that = wording.sentence(_subject(first)).removesuffix(".") if first.rivals else "That"
+            yield f"{that} {'would be' if first.is_guess else 'is'} no change in the code's efficiency."
     if others := along[1:3]:
         listed = " and ".join(f"{_subject(effect)} ({_size(effect)})" for effect in others)
         yield f"Next {'come' if others[1:] else 'comes'} {listed}."

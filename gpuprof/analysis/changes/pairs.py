@@ -191,13 +191,13 @@ def _lone_copy(pair: Pair, factor: float) -> Effect | None:
     side = pair.before if pair.kind == "removed" else pair.after if pair.kind == "added" else None
     kernels = side.kernels if side and not side.variant else ()
     if kernels and all(only_rearranges(k.name) and only_copies(Facts([k])) for k in kernels):
-        words, confidence = "which does nothing but copy or transpose", "medium"
+        words, confidence, counted = "which does nothing but copy or transpose", "medium", factor
     elif kernels and all(may_only_copy(Facts([kernel])) for kernel in kernels):
-        words, confidence = "which has no FLOPs and stores as much as it loads, as a copy does", "low"
+        words, confidence, counted = "which has no FLOPs and stores what it loads, as a copy does", "low", 1
     else:
         return None
-    evidence = Evidence(f"Only one run has this kernel, {words}.")
-    return Effect(Cause.LAYOUT.value, factor, "inferred", evidence, confidence, counted=factor)
+    evidence = Evidence(f"The other run lacks this kernel, {words}.")
+    return Effect(Cause.LAYOUT.value, factor, "inferred", evidence, confidence, counted=counted)
 
 
 def _counts(pair: Pair, total: Total) -> bool:

@@ -30,6 +30,15 @@ class Advice:
     change: str
     confidence: Confidence
     is_last_resort: bool = False
+    score: float | None = None  # of a guess: about the chance that this is the fix
+
+    @property
+    def is_guess(self) -> bool:
+        return self.score is not None
+
+    def rank(self, speedup: float) -> tuple[bool, bool, float]:
+        """The least is the best. Guesses go by their chance, as rare fixes have the largest gains."""
+        return self.is_guess, self.is_last_resort, -(self.score or speedup)
 
 
 @dataclass(frozen=True)
@@ -63,15 +72,13 @@ def advice_for(facts: Facts, shares: Mapping[Term, float]) -> tuple[Advice, ...]
     if is_partial(facts):
         counted = {advice.cause for advice in found}
         found += [
-            Advice(cause, speedup, evidence, change, "low", is_last_resort=True)
-            for cause, speedup, evidence, change in likeliest_fixes(facts)
-            if cause not in counted
+            Advice(fix.cause, fix.speedup, fix.evidence, fix.change, "low", score=fix.score)
+            for fix in likeliest_fixes(facts)
+            if fix.cause not in counted and fix.speedup >= WORTHWHILE
         ]
     # All other waste in a debug build may be the compiler's.
     found = [advice for advice in found if advice.cause == Cause.DEBUG_BUILD] or found
-    return tuple(
-        sorted(_worded(found, [facts]), key=lambda advice: rank_of(advice.speedup, advice.is_last_resort))
-    )
+    return tuple(sorted(_worded(found, [facts]), key=lambda advice: advice.rank(advice.speedup)))
 
 
 def _worded(advice: Iterable[Advice], kernels: Iterable[Facts]) -> list[Advice]:
@@ -81,10 +88,6 @@ def _worded(advice: Iterable[Advice], kernels: Iterable[Facts]) -> list[Advice]:
         for each in advice
         if (change := worded_for(mains, each.cause, each.change))
     ]
-
-
-def rank_of(speedup: float, is_last_resort: bool) -> tuple[bool, float]:
-    return is_last_resort, -speedup
 
 
 def predicted_bounds(speedup: float) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from gpuprof.analysis.performance import limits
 from gpuprof.analysis.performance.account import Account, account_of, has_stalls
 from gpuprof.analysis.performance.apportion import apportion
 from gpuprof.analysis.performance.facts import Facts, or_none, ratio
-from gpuprof.analysis.performance.likeliest.guess import Guess, guess, rival_of
+from gpuprof.analysis.performance.likeliest.guess import Guess, deciding_metrics, guess, rival_of
 from gpuprof.analysis.performance.limits import Load
 from gpuprof.analysis.performance.mechanisms import MECHANISMS
 from gpuprof.analysis.performance.mechanisms.circumstances import work_ratio
@@ -105,7 +105,8 @@ def _effects(old: Facts, new: Facts) -> list[Effect]:
     if partial and not leads and rest * total > 0 and abs(rest) > _WORTH_A_GUESS:
         return _with_a_guess(effects, guess(change), rest)
     return [
-        _with_its_rival(each, change) if math.log(each.factor) / total > _ALONE else each for each in effects
+        _with_its_rival(each, effects, change) if math.log(each.factor) / total > _ALONE else each
+        for each in effects
     ]
 
 
@@ -139,9 +140,10 @@ def _with_a_guess(effects: list[Effect], found: Guess | None, rest: float) -> li
     return [likeliest, *(effect for effect in effects if effect.cause != found.cause)]
 
 
-def _with_its_rival(effect: Effect, change: Change) -> Effect:
+def _with_its_rival(effect: Effect, found: Sequence[Effect], change: Change) -> Effect:
     """Where the recorded changes point to another cause, the rules are wrong about ten times as often."""
-    if not (rival := rival_of(Cause(effect.cause), change)):
+    rival = rival_of(Cause(effect.cause), change)
+    if not rival or any(other.cause == rival for other in found):
         return effect
     doubt = Evidence("Among recorded changes, this looks more like {}.", label(rival))
     return replace(
@@ -149,6 +151,7 @@ def _with_its_rival(effect: Effect, change: Change) -> Effect:
         evidence=joined(effect.evidence, doubt),
         confidence="medium" if effect.confidence == "high" else "low",
         rivals=(rival,),
+        deciding_metrics=deciding_metrics((Cause(effect.cause), rival), change),
     )
 
 

@@ -82,6 +82,7 @@ BANK_CONFLICTS = (
 )
 
 DRAM_BYTES = Quantity("DRAM traffic", Unit.BYTES, lambda k: k.dram_bytes)
+DRAM_READS = Quantity("DRAM reads", Unit.BYTES, lambda k: k.dram_read_bytes)
 L2_BYTES = Quantity("L2 traffic", Unit.BYTES, lambda k: k.l2_bytes)
 L1_BYTES = Quantity("L1 traffic", Unit.BYTES, lambda k: k.total("l1_total_bytes"))
 L1_HIT_RATE = _percentage("L1 hit rate", "l1_hit_rate")

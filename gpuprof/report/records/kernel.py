@@ -84,6 +84,7 @@ class AdviceRecord(JsonRecord):
     evidence: str
     change: str
     confidence: str
+    is_guess: bool
 
 
 class DiagnosisRecord(JsonRecord):

@@ -89,7 +89,8 @@ def _bullet(
     advice: Advice | RunAdvice, speedup: float, scope: str, lines: Iterable[HotLine], href: str | None = None
 ) -> Bullet:
     bounds = " to ".join(map(units.figures, predicted_bounds(speedup)))
-    prediction = f"{units.factor(speedup)} predicted for {scope} ({bounds}, {advice.confidence} confidence)"
+    basis = "guessed" if advice.is_guess else "predicted"
+    prediction = f"{units.factor(speedup)} {basis} for {scope} ({bounds}, {advice.confidence} confidence)"
     places = (f"{line.summary}: {line.text.strip()}" if line.text else f"{line.summary}." for line in lines)
     details = [str(advice.evidence), advice.change, *places]
     return Bullet(f"{label(advice.cause).capitalize()}: {prediction}", details, href)

@@ -1,5 +1,6 @@
 """The report on why one run is faster than another."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ from gpuprof.report.sections.tree import Href, change_tree
 
 _WAITING = "Ranks wait for each other, which evens out their steps. The causes show how each spends its own."
 _IN_THE_TREE = ("By module", "By operator", "By NVTX range")
+_WORTH_DECIDING = 0.03  # of log time
 
 
 def comparison_report(ladder: Ladder, regressions: Sequence[str] = ()) -> Chapter:
@@ -114,7 +116,8 @@ def _kernels(comparison: Comparison) -> Iterator[Stat]:
 
 
 def _to_decide(comparison: Comparison) -> list[Block]:
-    metrics = next((effect.deciding_metrics for effect in comparison.causes if effect.is_guess), ())
+    doubted = (effect for effect in comparison.causes if abs(math.log(effect.factor)) > _WORTH_DECIDING)
+    metrics = next(filter(None, (effect.deciding_metrics for effect in doubted)), ())
     words = Paragraph("To decide on the cause, profile both versions again with this added:")
     return [words, Code(f"--metrics {','.join(metrics)}")] if metrics else []
 

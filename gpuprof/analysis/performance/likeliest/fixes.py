@@ -1,21 +1,20 @@
 """The fixes that recorded kernels like this one gained from, where too few counters show its waste."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from gpuprof.analysis.evidence import Evidence
-from gpuprof.analysis.performance import quantities as q
-from gpuprof.analysis.performance.facts import Facts
+from gpuprof.analysis.performance.facts import Facts, first_known
 from gpuprof.analysis.performance.likeliest.guess import deciding_metrics, signs_in
 from gpuprof.analysis.performance.likeliest.model import fitted
 from gpuprof.analysis.performance.likeliest.sign import unsquashed
 from gpuprof.analysis.performance.likeliest.signs import STATES
+from gpuprof.analysis.performance.mechanisms.load_balance import is_long
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT
 from gpuprof.causes import Cause
-from gpuprof.devices import WARP_SIZE
 
 _WORTH_TRYING = 0.25  # from this score on, it is the fix that was made about as often as counted advice is
-_LONG_ENOUGH = 5  # times a launch's fixed cost
 
 _CHANGES = {
     Cause.COALESCING: "If a warp's accesses are scattered, give neighbouring threads neighbouring addresses.",
@@ -44,35 +43,40 @@ _CHANGES = {
 _RULED_OUT_BY: dict[Cause, Callable[[Facts], bool]] = {
     Cause.COALESCING: lambda k: k.sector_excess < CLEAR,
     Cause.BANK_CONFLICTS: lambda k: k.shared_bytes_per_block == 0 or k.wavefront_excess < SLIGHT,
-    Cause.DIVERGENCE: lambda k: k.lanes > WARP_SIZE / CLEAR,
+    Cause.DIVERGENCE: lambda k: k.lanes > k.warp_threads / CLEAR,
     Cause.OCCUPANCY: lambda k: k.room == 1,
     Cause.TENSOR_CORES: lambda k: k.busy("tensor") > 0,
     Cause.REGISTER_SPILLS: lambda k: k.total("local_load_requests") == 0,
 }
+# The others leave DRAM the same bytes to move.
+_SAVING_BYTES = (
+    *(Cause.COALESCING, Cause.SHARED_MEMORY_TILING, Cause.REGISTER_TILING),
+    *(Cause.CACHE_LOCALITY, Cause.REGISTER_SPILLS, Cause.PRECISION),
+)
+_A_GUESS = "These counters cannot show it, but recorded kernels like this one gained from it."
 
 
-def likeliest_fixes(kernel: Facts) -> Iterator[tuple[Cause, float, Evidence, str]]:
-    """Each with the speedup that it brought those kernels, its evidence and the change to make."""
+class LikelyFix(NamedTuple):
+    cause: Cause
+    speedup: float  # that it brought those kernels
+    evidence: Evidence
+    change: str
+    score: float
+
+
+def likeliest_fixes(kernel: Facts) -> Iterator[LikelyFix]:
     # A library's kernel is tuned already, and a short one shows little but its start and its end.
-    if (
-        kernel.has_a_library_kernel
-        or not q.LAUNCH_TIME(kernel) > _LONG_ENOUGH * kernel.architecture.launch_ns
-    ):
+    if kernel.has_a_library_kernel or not is_long(kernel):
         return
     change = Change(kernel, kernel)
     seen = signs_in(change, STATES)
-    if not seen.keys() >= {"sm load", "memory load"}:
+    if not seen.keys() >= {"sm load", "memory load", "had threads"}:
         return
     for cause, score in fitted().scores(seen).items():
-        if (
-            score < _WORTH_TRYING
-            or cause not in _CHANGES
-            or _RULED_OUT_BY.get(cause, lambda _: False)(kernel)
-        ):
-            continue
-        if metrics := deciding_metrics([cause], change):
-            words = (
-                "A guess, as these counters cannot show it: recorded kernels like this one gained from it."
-            )
-            evidence = Evidence(f"{words} `--metrics {{}}` would decide.", ",".join(metrics))
-            yield cause, unsquashed(fitted().usual("time", seen, cause)), evidence, _CHANGES[cause]
+        is_ruled_out = cause not in _CHANGES or _RULED_OUT_BY.get(cause, lambda _: False)(kernel)
+        if score >= _WORTH_TRYING and not is_ruled_out and (metrics := deciding_metrics([cause], change)):
+            speedup = unsquashed(fitted().usual("time", seen, cause))
+            if cause not in _SAVING_BYTES:
+                speedup = 1 / max(1 / speedup, first_known(kernel.busy("dram"), 0))
+            evidence = Evidence("{} `--metrics {}` would decide.", _A_GUESS, ",".join(metrics))
+            yield LikelyFix(cause, speedup, evidence, _CHANGES[cause], score)

@@ -8,7 +8,8 @@ from gpuprof.analysis.evidence import Confidence, Evidence, listed
 from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY, is_possible
 from gpuprof.analysis.performance.likeliest.model import fitted
 from gpuprof.analysis.performance.likeliest.sign import Seen, Sign
-from gpuprof.analysis.performance.likeliest.signs import SIGNS, STATES
+from gpuprof.analysis.performance.likeliest.signs import SIGNS
+from gpuprof.analysis.performance.likeliest.telling import telling_changes, telling_state
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.causes import Cause, label
 from gpuprof.metrics import CATALOGUE
@@ -17,8 +18,6 @@ from gpuprof.metrics import CATALOGUE
 _WORTH_SAYING, _WORTH_SAYING_BY_LOADS = 0.3, 0.4
 _CLEAR_LEAD = 0.3  # with which it is right nine times in ten
 _RIVAL, _MOST_RIVALS = 0.1, 2
-_MOST_CHANGES = 2
-_NO_NEWS = ("time", "memory", "memory load", "threads' instructions")  # other words say the same
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,8 @@ def signs_in(change: Change, signs: Mapping[str, Sign] = SIGNS) -> Seen:
 
 
 def ranked(seen: Seen) -> dict[Cause, float]:
-    """The possible causes, the likeliest first. There are none where nothing says how busy a unit was."""
-    if not seen.keys() & {"dram", "l1", "sm"}:
+    """The possible causes, the likeliest first. None without a unit's load and the SMs' work."""
+    if not (seen.keys() & {"dram", "l1", "sm"} and seen.keys() & {"sm", "instructions", "threads"}):
         return {}
     return {cause: score for cause, score in fitted().scores(seen).items() if is_possible(cause, seen)}
 
@@ -49,13 +48,14 @@ def guess(change: Change) -> Guess | None:
     if max((scores := ranked(seen)).values(), default=0) < least:
         return None
     cause, *others = scores
-    if not (signs := _telling_signs(change, fitted().support(seen, cause))):
+    changes = telling_changes(change, seen, cause)
+    if not (signs := changes + telling_state(change, seen, cause)):
         return None
     rivals = tuple(other for other in others[:_MOST_RIVALS] if scores[other] > _RIVAL)
     metrics = deciding_metrics((cause, *rivals), change)
     others_too = f" It could also be {' or '.join(map(label, rivals))}." * bool(rivals)
     evidence = Evidence("{}{}", listed(Evidence("The signs: {}", signs[0]), *signs[1:]), others_too)
-    is_clear = scores[cause] - scores[others[0]] >= _CLEAR_LEAD
+    is_clear = changes and scores[cause] - scores[others[0]] >= _CLEAR_LEAD
     return Guess(cause, evidence, "medium" if is_clear else "low", rivals, metrics)
 
 
@@ -68,16 +68,5 @@ def deciding_metrics(causes: Iterable[Cause], change: Change) -> tuple[str, ...]
 
 def rival_of(cause: Cause, change: Change) -> Cause | None:
     """The cause that recorded changes like this one had more often than the one that the rules found."""
-    likeliest = next(iter(ranked(signs_in(change))), cause)
-    return likeliest if cause in DECIDED_BY and likeliest != cause else None
-
-
-def _telling_signs(change: Change, support: Mapping[str, float]) -> list[Evidence]:
-    """What changed, and then what the slower version was like."""
-    names = [name for name in support if support[name] > 0 and name not in _NO_NEWS]
-    names.sort(key=lambda name: -support[name])
-    said = [
-        (name in STATES, words) for name in names if (words := SIGNS[name].words(change)) and words.is_known
-    ]
-    changes = [words for is_a_state, words in said if not is_a_state]
-    return changes[:_MOST_CHANGES] + [words for is_a_state, words in said if is_a_state][:1]
+    likeliest, score = next(iter(ranked(signs_in(change)).items()), (cause, 0))
+    return likeliest if cause in DECIDED_BY and likeliest != cause and score >= _WORTH_SAYING else None

@@ -10,14 +10,13 @@ from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.analysis.performance.quantities import Formula, Quantity
 from gpuprof.analysis.performance.thresholds import LEADING_STALL
-from gpuprof.devices import WARP_SIZE
 
 _UNITS = {
     "dram": "DRAM",
     "l2": "L2",
     "l1": "L1",
-    "memory": "the busiest unit of memory",
-    "sm": "the SMs' busiest unit",
+    "memory": "the memory system",
+    "sm": "the SMs",
     "issue": "instruction issue",
     "load_store": "the load and store pipe",
 }
@@ -84,6 +83,10 @@ def _wavefront_excess(kernel: Facts) -> float:
     return 1 if kernel.shared_passes == 0 else kernel.wavefront_excess
 
 
+# A block of under 32 threads does not diverge by leaving the rest of its warp empty.
+_LANES = Quantity(
+    "the share of a warp's threads that are active", Unit.SHARE, lambda k: k.lanes / k.warp_threads
+)
 _BUSY = {unit: _busy_time(unit) for unit in _UNITS}
 _MOVING = _BUSY | {
     # In ncu's default sections.
@@ -108,10 +111,10 @@ _MOVING = _BUSY | {
         "threads' instructions", Unit.COUNT, lambda k: k.instructions * k.lanes
     ),
     "branches": Quantity("branches", Unit.COUNT, lambda k: k.total("branches")),
-    "lanes": q.LANES,
+    "lanes": _LANES,
     "cycles an instruction": q.CYCLES_PER_INSTRUCTION,
-    "excess sectors": q.SECTOR_EXCESS,
-    "excess wavefronts": Quantity(q.WAVEFRONT_EXCESS.label, Unit.TIMES_IDEAL, _wavefront_excess),
+    "excess sectors": replace(q.SECTOR_EXCESS, label="global sectors"),
+    "excess wavefronts": Quantity("shared wavefronts", Unit.TIMES_IDEAL, _wavefront_excess),
     "spills": q.LOCAL_REQUESTS,
     "l1 misses": _misses("l1"),
     "l2 misses": _misses("l2"),
@@ -121,7 +124,7 @@ _MOVING = _BUSY | {
     "sectors a request": q.SECTORS_PER_REQUEST,
     "bytes loaded": q.LOADED_BYTES,
     "bytes stored": q.STORED_BYTES,
-    "bytes from dram": Quantity("DRAM reads", Unit.BYTES, lambda k: k.dram_read_bytes),
+    "bytes from dram": q.DRAM_READS,
     "shared loads": q.SHARED_LOADS,
     "shared stores": Quantity("shared stores", Unit.COUNT, lambda k: k.total("shared_stores")),
     "atomics": q.ATOMIC_UPDATES,
@@ -161,7 +164,7 @@ STATES: dict[str, Sign] = {
     "l2 over dram": size(lambda k: ratio(_load("l2")(k), _load("dram")(k)), 1.5, 2),
     "block starts": slower(lambda k: k.block_start_load, "starts blocks at {} of the highest rate"),
     "idle SMs": slower(lambda k: 1 - k.active_share, "leaves SMs idle for {} of the time"),
-    "idle lanes": slower(lambda k: 1 - k.lanes / WARP_SIZE, "leaves {} of a warp's threads idle"),
+    "idle lanes": slower(lambda k: 1 - _LANES(k), "leaves {} of a warp's threads idle"),
     "wasted sectors": slower(lambda k: 1 - ratio(1, k.sector_excess), "wastes {} of its sectors"),
     "wasted wavefronts": slower(
         lambda k: 1 - ratio(1, _wavefront_excess(k)), "wastes {} of its shared wavefronts"

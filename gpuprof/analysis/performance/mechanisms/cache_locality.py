@@ -17,7 +17,6 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     without,
 )
 from gpuprof.analysis.performance.mechanisms.precision import HALVED, narrowing
-from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import Term
 from gpuprof.analysis.performance.thresholds import CLEAR, WORTH_TILING, steady
 from gpuprof.causes import Cause
@@ -30,8 +29,6 @@ _CHANGE = (
     "If the inputs are smaller than that traffic, order blocks or passes so that those which share data run "
     "together and their working set fits in L2."
 )
-
-_DRAM_READS = Quantity("DRAM reads", Unit.BYTES, lambda k: k.dram_read_bytes)
 
 
 class CacheLocality(Mechanism):
@@ -63,7 +60,7 @@ class CacheLocality(Mechanism):
                 "Blocks share data (L2 serves {} what DRAM delivers), yet {} come from DRAM, against an L2 "
                 "cache of {}.",
                 Amount("L2 reads against DRAM reads", reuse, Unit.FACTOR),
-                _DRAM_READS.per_launch(kernel),
+                q.DRAM_READS.per_launch(kernel),
                 Amount("L2 size", cache, Unit.BYTES),
             ),
             _CHANGE,
@@ -117,7 +114,7 @@ def _advise_checking_the_size(kernel: Facts, cache: float) -> Remedy | None:
     """Data that L2 has always lost by the time it is read again leaves the counts of a stream. An
     elementwise kernel, which stores about as much as it loads, is one."""
     declared = kernel.main.variant and kernel.main.variant.bytes
-    if declared and kernel.dram_bytes < CLEAR * declared * kernel.launches:
+    if kernel.has_a_library_kernel or (declared and kernel.dram_bytes < CLEAR * declared * kernel.launches):
         return None
     if not (
         kernel.busy("dram") > LIMITING and kernel.dram_read_bytes > WORTH_TILING * CLEAR * kernel.stored_bytes
@@ -125,7 +122,7 @@ def _advise_checking_the_size(kernel: Facts, cache: float) -> Remedy | None:
         return None
     evidence = Evidence(
         "{} come from DRAM, against an L2 cache of {}. Counters cannot show whether any of it is read twice.",
-        _DRAM_READS.per_launch(kernel),
+        q.DRAM_READS.per_launch(kernel),
         Amount("L2 size", cache, Unit.BYTES),
     )
     return Remedy(_without_repeats(kernel), evidence, _CHANGE, "low", is_last_resort=True)

@@ -29,6 +29,7 @@ from gpuprof.causes import Cause
 from gpuprof.libraries.kernels import may_cast, only_rearranges
 
 _GONE = 100  # times smaller
+_INDEXING = 50  # instructions an access: a copy needs fewer even to divide its index into several dimensions
 
 
 class Layout(Mechanism):
@@ -72,12 +73,17 @@ def drops_only_copies(change: Change) -> bool:
 
 
 def may_only_copy(kernel: Facts) -> bool:
-    return kernel.flops == 0 and steady(ratio(kernel.loaded_bytes, kernel.stored_bytes), SLIGHT)
+    return _computes_nothing(kernel) and steady(ratio(kernel.loaded_bytes, kernel.stored_bytes), SLIGHT)
+
+
+def _computes_nothing(kernel: Facts) -> bool:
+    """A sort or a hash has no FLOPs either, but many instructions."""
+    return kernel.flops == 0 and not kernel.instructions > _INDEXING * kernel.global_requests
 
 
 def only_copies(kernel: Facts) -> bool:
     """A user's kernel with no FLOPs may still compute, so it counts only if it also reorders."""
-    reorders = kernel.flops == 0 and (kernel.sector_excess > STRONG or kernel.shared_passes > 0)
+    reorders = _computes_nothing(kernel) and (kernel.sector_excess > STRONG or kernel.shared_passes > 0)
     # A cast has the same name as a copy.
     growth = ratio(kernel.loaded_bytes, kernel.stored_bytes)
     same_bytes = not may_cast(kernel.main.name) if math.isnan(growth) else steady(growth)
