@@ -41,7 +41,7 @@ class Atomics(Mechanism):
         Cause.SHARED_MEMORY_TILING,
         Cause.SYNCHRONIZATION,
     )
-    costs = (*brings, Cause.COALESCING, Cause.OCCUPANCY)
+    costs = (*brings, Cause.OCCUPANCY)
     needs = ("global_reduction_sectors", "global_atomic_sectors", "shared_atomics")
     shown_by = (q.ATOMIC_UPDATES,)
 

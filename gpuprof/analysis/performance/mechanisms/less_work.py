@@ -23,7 +23,7 @@ class LessWork(Mechanism):
     as_gain, as_loss = "doing less work", "doing more work"
     order = 75
     brings = (Cause.CHEAPER_MATH, Cause.INSTRUCTION_PARALLELISM)
-    costs = (*brings, Cause.SYNCHRONIZATION, Cause.CACHE_LOCALITY, Cause.GRID_SIZE)
+    costs = (Cause.CACHE_LOCALITY, Cause.GRID_SIZE)
     shown_by = (q.FLOPS, q.INSTRUCTIONS)
 
     def explain(self, change: Change) -> Claim | None:
