@@ -5,6 +5,7 @@ Causes are model-labelled, or declared by the reference suite. Any of a pair's `
 
 import json
 import math
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from unittest.mock import patch
@@ -13,10 +14,17 @@ from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.overview import analyze
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
-from gpuprof.analysis.performance.likeliest import fixes, guess
+from gpuprof.analysis.performance.likeliest import fixes, guess, telling
 from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY
+from gpuprof.analysis.performance.likeliest.fixes import GAIN, traits_of
 from gpuprof.analysis.performance.likeliest.guess import signs_in
-from gpuprof.analysis.performance.likeliest.model import Example, Model, shipped_examples
+from gpuprof.analysis.performance.likeliest.model import (
+    CHANGES_FILE,
+    KERNELS_FILE,
+    Example,
+    Model,
+    examples_in,
+)
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.causes import Cause
 from tests import corpus
@@ -54,6 +62,17 @@ class Labelled:
         """As a details page shows them where it does, since its figures are not quite the raw page's."""
         raw = signs_in(Change(*(Facts(list(map(raw_page, side))) for side in (self.before, self.after))))
         return raw | signs_in(Change(*map(Facts, self.details))) if self.details else raw
+
+    @cached_property
+    def traits(self):
+        """Of each side's longest kernel, and in the same way."""
+
+        def longest(kernels):
+            return max(kernels, key=lambda kernel: kernel.total_ns)
+
+        raw = [traits_of(Facts([raw_page(longest(side))])) for side in (self.before, self.after)]
+        details = [traits_of(Facts([longest(side)])) for side in self.details] or ({}, {})
+        return [ours | theirs for ours, theirs in zip(raw, details, strict=True)]
 
 
 def field_pair(case, page="raw"):
@@ -145,24 +164,41 @@ def stalled_pairs():
     return found
 
 
-def examples():
-    """What the model of partial evidence learns from."""
-    edges = (_of_the_corpus(edge) for edge in corpus.edges())
-    return [
-        Example(pair.kernel, Cause(pair.causes[0]), pair.signs)
-        for pair in (*labelled(), *edges)
-        if pair.causes[0] in DECIDED_BY and pair.speedup > CLEAR_GAIN
+@cache
+def _taught():
+    pairs = (*labelled(), *map(_of_the_corpus, corpus.edges()))
+    return [pair for pair in pairs if pair.causes[0] in DECIDED_BY and pair.speedup > CLEAR_GAIN]
+
+
+def examples_of_changes():
+    return [Example(pair.kernel, Cause(pair.causes[0]), pair.signs) for pair in _taught()]
+
+
+def examples_of_kernels():
+    """Each slower version with its fix, and then the faster ones that no fix is known for."""
+    slow = [
+        Example(pair.kernel, Cause(pair.causes[0]), {**pair.traits[0], GAIN: pair.signs["time"]})
+        for pair in _taught()
     ]
+    known = {str(pair.traits[0]) for pair in _taught()}
+    fast = {str(pair.traits[1]): Example(pair.kernel, None, pair.traits[1]) for pair in _taught()}
+    return slow + [example for traits, example in fast.items() if traits not in known]
+
+
+EXAMPLES = {CHANGES_FILE: examples_of_changes, KERNELS_FILE: examples_of_kernels}
 
 
 @cache
 def left_out(page):
-    """The corpus's pairs, each compared with no example of its own kernel. Never the frozen third."""
-    known, pairs = shipped_examples(), [replace(pair) for pair in corpus.pairs(False, page)]
+    """The corpus's pairs, each judged with no example of its own kernel. Never the frozen third."""
+    known = {file: examples_in(file) for file in EXAMPLES}
+    pairs = [replace(pair) for pair in corpus.pairs(False, page)]
     names = sorted({pair.kernel for pair in pairs})
     for fold in (names[first::FOLDS] for first in range(FOLDS)):
-        model = Model([each for each in known if each.kernel not in fold])
-        with patch.object(guess, "fitted", return_value=model), patch.object(fixes, "fitted", guess.fitted):
+        models = {file: Model([each for each in known[file] if each.kernel not in fold]) for file in known}
+        with ExitStack() as patches:
+            for module in (guess, telling, fixes):
+                patches.enter_context(patch.object(module, "fitted", models.get))
             for pair in (pair for pair in pairs if pair.kernel in fold):
                 _ = pair.comparison, pair.advice  # which it keeps
     return pairs

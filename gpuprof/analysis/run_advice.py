@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gpuprof.analysis.evidence import Amount, Confidence, Evidence, Unit
 from gpuprof.analysis.kernel_analysis import KernelAnalysis
-from gpuprof.analysis.performance.advice import Advice, sequence_advice
+from gpuprof.analysis.performance.advice import EVEN_CHANCE, Advice, rank_of, sequence_advice
 from gpuprof.analysis.resources.hot_lines import HotLine
 from gpuprof.causes import Cause
 
@@ -54,10 +54,8 @@ class RunAdvice:
         return any(each.advice.is_guess for each in self.opportunities[:1])
 
     @property
-    def rank(self) -> tuple[bool, bool, float]:
-        if self.opportunities:
-            return self.opportunities[0].advice.rank(self.predicted_speedup)
-        return False, False, -self.predicted_speedup
+    def chance(self) -> float:
+        return self.opportunities[0].advice.chance if self.opportunities else EVEN_CHANCE
 
     @property
     def lines(self) -> tuple[HotLine, ...]:
@@ -96,7 +94,7 @@ def merged_advice(
 
 
 def best_first(advice: Sequence[RunAdvice]) -> list[RunAdvice]:
-    return sorted(advice, key=lambda entry: entry.rank)
+    return sorted(advice, key=lambda entry: rank_of(entry.predicted_speedup, entry.chance, entry.is_guess))
 
 
 def _that_matter(kernels: Sequence[KernelAnalysis]) -> Sequence[KernelAnalysis]:

@@ -25,7 +25,7 @@ def named(kernel, version):
 
 
 @pytest.mark.parametrize(
-    ("page", "least_right", "most_wrong"), [("raw", 336, 14), ("details", 291, 46), ("default", 221, 58)]
+    ("page", "least_right", "most_wrong"), [("raw", 336, 14), ("details", 291, 46), ("default", 222, 58)]
 )
 def test_the_leading_cause_of_a_kernel_that_the_model_has_no_example_of(page, least_right, most_wrong):
     verdicts = [pair.verdict for pair in left_out(page)]
@@ -42,7 +42,7 @@ def test_confidence_is_an_error_rate(confidence, least_right):
 
 @pytest.mark.parametrize(
     ("page", "first", "top_three", "error"),
-    [("raw", 221, 283, 1.2), ("details", 139, 211, 1.35), ("default", 125, 174, 1.45)],
+    [("raw", 237, 283, 1.2), ("details", 148, 206, 1.35), ("default", 129, 172, 1.45)],
 )
 def test_advice_foresees_the_fix(page, first, top_three, error):
     fixes = [pair for pair in left_out(page) if pair.has_a_fix]

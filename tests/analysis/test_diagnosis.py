@@ -96,7 +96,7 @@ def test_a_kernel_at_its_roof_is_told_so_and_left_alone():
     for diagnosis in map(diagnose, [*gemms, kernel("18", "after"), kernel("11", "after")]):
         assert diagnosis.at_roof
         assert diagnosis.verdict.startswith("At its roof")
-        assert [advice for advice in diagnosis.advice if not advice.is_last_resort] == []
+        assert [advice for advice in diagnosis.advice if not advice.removes_no_waste] == []
 
 
 def test_a_roof_that_is_not_quite_reached_says_what_is_left():

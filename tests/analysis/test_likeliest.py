@@ -6,19 +6,31 @@ from dataclasses import replace
 import pytest
 
 import gpuprof
+from gpuprof.analysis.performance import inference
 from gpuprof.analysis.performance.diagnosis import diagnose
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
 from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY, NEEDS
+from gpuprof.analysis.performance.likeliest.fixes import likeliest_fixes
 from gpuprof.analysis.performance.likeliest.guess import signs_in
-from gpuprof.analysis.performance.likeliest.model import shipped_examples
+from gpuprof.analysis.performance.likeliest.model import examples_in
 from gpuprof.analysis.performance.likeliest.signs import SIGNS
 from gpuprof.analysis.performance.likeliest.telling import MOVES
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
+from gpuprof.causes import Cause
 from gpuprof.libraries.kernels import kind_of
 from tests import corpus
-from tests.changes import only
-from tests.labelled import FIELD, corpus_pairs, examples, field_pair, labelled, leading, stalled_pairs
+from tests.changes import only, versions
+from tests.labelled import (
+    EXAMPLES,
+    FIELD,
+    corpus_pairs,
+    field_pair,
+    labelled,
+    leading,
+    stalled,
+    stalled_pairs,
+)
 from tests.listings import LOSSES, recorded_kernel
 from tests.recordings import DATA, recording
 
@@ -28,12 +40,14 @@ def compared(case, page, order=1):
     return gpuprof.compare(*runs[::order]).to_dict()
 
 
-def test_the_shipped_model_is_the_one_that_the_recordings_give():
-    assert shipped_examples() == examples(), "run python -m tests.benchmarks.likeliest_causes"
+@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.name)
+def test_the_shipped_examples_are_those_that_the_recordings_give(file):
+    assert examples_in(file) == EXAMPLES[file](), "run python -m tests.benchmarks.likeliest_causes"
 
 
-def test_no_example_is_of_a_frozen_kernel():
-    of_the_corpus = {each.kernel for each in shipped_examples() if "." in each.kernel}
+@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.name)
+def test_no_example_is_of_a_frozen_kernel(file):
+    of_the_corpus = {each.kernel for each in examples_in(file) if "." in each.kernel}
     assert of_the_corpus <= {each.kernel for each in (*corpus.pairs(False), *corpus.cubes(False))}
 
 
@@ -127,6 +141,21 @@ def test_a_doubted_cause_on_a_details_page_has_the_metrics_that_decide(gpuprof_c
     assert f"--metrics {cause['deciding_metrics'][0]}" in text
 
 
+def test_a_change_that_no_rule_counts_gets_a_guess_though_every_counter_is_there(monkeypatch):
+    """Derived: without the rules, as for a form of the change that they miss."""
+    monkeypatch.setattr(inference, "MECHANISMS", ())
+    (cause,) = field_pair("04").inferred().effects
+    assert (cause.cause, cause.is_guess, cause.confidence) == ("coalescing", True, "low")
+    assert str(cause.evidence).endswith("Timing each change on its own would decide.")
+
+
+def test_a_kernel_that_only_waited_longer_gets_no_guess():
+    """Derived: each kernel against itself at twice the time."""
+    for case in FIELD:
+        kernels = field_pair(case).before
+        assert not any(each.is_guess for each in infer(list(map(stalled, kernels)), kernels).effects), case
+
+
 def test_ncus_remarks_give_the_leading_stall_and_the_busiest_pipe():
     for case, key in (
         ("07", "stall_barrier"),
@@ -197,7 +226,7 @@ def test_a_fix_is_guessed_only_for_a_users_kernel_with_counters_missing_and_come
         guesses, advice = guesses_for(kernel), diagnose(kernel).advice
         guessed += bool(guesses)
         assert not (guesses and kind_of(kernel.name).library)
-        assert list(advice[len(advice) - len(guesses) :]) == sorted(guesses, key=lambda each: -each.score)
+        assert list(advice[len(advice) - len(guesses) :]) == sorted(guesses, key=lambda each: -each.chance)
         if not Facts([kernel]).shared_bytes_per_block:
             assert "bank_conflicts" not in [each.cause for each in guesses]
     assert guessed == 0 if page == "raw" else guessed > 100
@@ -213,5 +242,14 @@ def test_a_guessed_fix_is_marked_in_text_and_in_json(gpuprof_cli):
 
 def test_a_guessed_fix_that_saves_no_bytes_gains_at_most_what_dram_has_left():
     (kernel,) = field_pair("20", "details").after
-    gains = {advice.cause: advice.speedup for advice in guesses_for(kernel)}
-    assert gains["vectorization"] == pytest.approx(100 / kernel["dram_busy"])
+    wider, narrower = likeliest_fixes(Facts([kernel]), {Cause.VECTORIZATION: 1, Cause.PRECISION: 1})
+    assert wider.speedup == pytest.approx(100 / kernel["dram_busy"])
+    assert narrower.speedup > 1.5
+
+
+def test_advice_is_ranked_by_the_gain_to_expect():
+    """Narrower data would gain as much here, but kernels like this one mostly needed another order."""
+    (kernel,) = versions("17")["before"]
+    first, second = diagnose(kernel).advice
+    assert (first.cause, second.cause) == ("cache_locality", "precision")
+    assert first.chance > 2 * second.chance

@@ -1,4 +1,4 @@
-"""Writes the examples of the model for partial evidence again, and scores it on kernels left out whole.
+"""Writes the examples of changes and of kernels again, and scores their models on kernels left out whole.
 
 python -m tests.benchmarks.likeliest_causes
 """
@@ -8,18 +8,20 @@ from unittest.mock import patch
 
 import pandas as pd
 
-from gpuprof.analysis.performance.likeliest.model import EXAMPLES_FILE
-from gpuprof.analysis.performance.likeliest.signs import SIGNS
+from gpuprof.analysis.performance import advice
+from gpuprof.analysis.performance.likeliest import guess
 from tests.corpus import PAGES
-from tests.labelled import examples, left_out
+from tests.labelled import EXAMPLES, left_out
 
 if __name__ == "__main__":
-    # Reading a suite consults the model, whose old examples may lack a new sign.
-    with patch("gpuprof.analysis.performance.likeliest.guess.ranked", return_value={}):
-        rows = [{"kernel": each.kernel, "cause": each.cause, **each.seen} for each in examples()]
-    pd.DataFrame(rows, columns=["kernel", "cause", *SIGNS]).to_csv(
-        EXAMPLES_FILE, index=False, float_format="%g"
-    )
+    # Reading a suite consults the models, whose old examples may lack a new sign.
+    with (
+        patch.object(guess, "ranked", return_value={}),
+        patch.object(advice, "chances_of_fixes", return_value={}),
+    ):
+        for file, examples in EXAMPLES.items():
+            rows = [{"kernel": each.kernel, "cause": each.cause, **each.seen} for each in examples()]
+            pd.DataFrame(rows).to_csv(file, index=False, float_format="%g")
     for page in PAGES:
         pairs = left_out(page)
         print(page, sorted(Counter(pair.verdict for pair in pairs).items()))

@@ -1,5 +1,6 @@
 """What to try next: remove one kind of waste from a kernel's account, and see what limit comes next."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ from gpuprof.analysis.kernels import MeasuredKernel
 from gpuprof.analysis.performance.account import Cuts, account_of, speedup_from
 from gpuprof.analysis.performance.audiences import worded_for
 from gpuprof.analysis.performance.facts import Facts, ratio
-from gpuprof.analysis.performance.likeliest.fixes import likeliest_fixes
+from gpuprof.analysis.performance.likeliest.fixes import chances_of_fixes, likeliest_fixes
 from gpuprof.analysis.performance.limits import covers_everything, utilization
 from gpuprof.analysis.performance.mechanisms import MECHANISM_OF, MECHANISMS
 from gpuprof.analysis.performance.missing import is_partial
@@ -20,6 +21,8 @@ from gpuprof.causes import Cause
 WORTHWHILE = 1.1
 # About four in five measured log gains lie between these multiples of the predicted one.
 _LEAST_OF_PREDICTED, _MOST_OF_PREDICTED = 0.5, 2
+EVEN_CHANCE = 0.5  # of advice that no recorded kernel speaks for or against
+_ANY_CHANCE = 0.05  # that counted waste is worth removing, though no kernel like this one had it
 
 
 @dataclass(frozen=True)
@@ -29,16 +32,9 @@ class Advice:
     evidence: Evidence
     change: str
     confidence: Confidence
-    is_last_resort: bool = False
-    score: float | None = None  # of a guess: about the chance that this is the fix
-
-    @property
-    def is_guess(self) -> bool:
-        return self.score is not None
-
-    def rank(self, speedup: float) -> tuple[bool, bool, float]:
-        """The least is the best. Guesses go by their chance, as rare fixes have the largest gains."""
-        return self.is_guess, self.is_last_resort, -(self.score or speedup)
+    removes_no_waste: bool = False
+    is_guess: bool = False
+    chance: float = EVEN_CHANCE  # that this is the fix which pays, going by recorded kernels
 
 
 @dataclass(frozen=True)
@@ -62,23 +58,31 @@ def advice_for(facts: Facts, shares: Mapping[Term, float]) -> tuple[Advice, ...]
             remedy.evidence,
             remedy.change,
             remedy.confidence if sure else "low",
-            remedy.is_last_resort,
+            remedy.removes_no_waste,
         )
         for mechanism in MECHANISMS
         if (remedy := mechanism.advise(facts))
         and remedy.evidence.is_known
         and (speedup := speedup_from(account, remedy.cuts)) >= WORTHWHILE
     ]
-    if is_partial(facts):
-        counted = {advice.cause for advice in found}
-        found += [
-            Advice(fix.cause, fix.speedup, fix.evidence, fix.change, "low", score=fix.score)
-            for fix in likeliest_fixes(facts)
-            if fix.cause not in counted and fix.speedup >= WORTHWHILE
-        ]
+    partial = is_partial(facts)
+    chances = chances_of_fixes(facts) if found or partial else {}
+    found = [replace(advice, chance=chances.get(advice.cause, EVEN_CHANCE)) for advice in found]
+    found += [
+        Advice(fix.cause, fix.speedup, fix.evidence, fix.change, "low", is_guess=True, chance=fix.chance)
+        for fix in (likeliest_fixes(facts, chances) if partial else ())
+        if fix.speedup >= WORTHWHILE and all(advice.cause != fix.cause for advice in found)
+    ]
     # All other waste in a debug build may be the compiler's.
     found = [advice for advice in found if advice.cause == Cause.DEBUG_BUILD] or found
-    return tuple(sorted(_worded(found, [facts]), key=lambda advice: advice.rank(advice.speedup)))
+    return tuple(
+        sorted(_worded(found, [facts]), key=lambda each: rank_of(each.speedup, each.chance, each.is_guess))
+    )
+
+
+def rank_of(speedup: float, chance: float, is_guess: bool) -> tuple[bool, float]:
+    """The least is the best: the gain to expect. A guess has no gain of its own, so its chance decides."""
+    return is_guess, -(chance if is_guess else (_ANY_CHANCE + max(chance, 0)) * math.log(speedup))
 
 
 def _worded(advice: Iterable[Advice], kernels: Iterable[Facts]) -> list[Advice]:

@@ -72,7 +72,7 @@ def diagnose(kernel: MeasuredKernel) -> Diagnosis:
     missing = missing_from(facts)
     # A busy resource may be busy with waste, and only the full counters can rule that out. Tensor cores
     # would put the kernel under another roof, which does not mean that it wastes this one.
-    remedies = [entry for entry in advice if not (entry.is_last_resort or entry.is_guess)]
+    remedies = [entry for entry in advice if not (entry.removes_no_waste or entry.is_guess)]
     wasteful = any(entry.cause != Cause.TENSOR_CORES for entry in remedies)
     busiest = max(shares.values(), default=0)
     partial = is_partial(facts)

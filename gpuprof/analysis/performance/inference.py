@@ -11,7 +11,7 @@ from gpuprof.analysis.performance import limits
 from gpuprof.analysis.performance.account import Account, account_of, has_stalls
 from gpuprof.analysis.performance.apportion import apportion
 from gpuprof.analysis.performance.facts import Facts, or_none, ratio
-from gpuprof.analysis.performance.likeliest.guess import Guess, deciding_metrics, guess, rival_of
+from gpuprof.analysis.performance.likeliest.guess import Guess, deciding_metrics, guess, second_opinion
 from gpuprof.analysis.performance.limits import Load
 from gpuprof.analysis.performance.mechanisms import MECHANISMS
 from gpuprof.analysis.performance.mechanisms.circumstances import work_ratio
@@ -102,10 +102,12 @@ def _effects(old: Facts, new: Facts) -> list[Effect]:
     change = Change(old, new) if total > 0 else Change(new, old, better_came_first=True)
     if other_gpu or abs(total) < _WORTH_A_GUESS:
         return effects
-    if partial and not leads and rest * total > 0 and abs(rest) > _WORTH_A_GUESS:
+    # With every counter, a longer wait where no unit has a queue is no sign of a change in the code.
+    may_guess = partial or _has_a_queue(change.worse)
+    if may_guess and not leads and rest * total > 0 and abs(rest) > _WORTH_A_GUESS:
         return _with_a_guess(effects, guess(change), rest)
     return [
-        _with_its_rival(each, effects, change) if math.log(each.factor) / total > _ALONE else each
+        _with_its_doubts(each, effects, change) if math.log(each.factor) / total > _ALONE else each
         for each in effects
     ]
 
@@ -140,11 +142,11 @@ def _with_a_guess(effects: list[Effect], found: Guess | None, rest: float) -> li
     return [likeliest, *(effect for effect in effects if effect.cause != found.cause)]
 
 
-def _with_its_rival(effect: Effect, found: Sequence[Effect], change: Change) -> Effect:
+def _with_its_doubts(effect: Effect, found: Sequence[Effect], change: Change) -> Effect:
     """Where the recorded changes point to another cause, the rules are wrong about ten times as often."""
-    rival = rival_of(Cause(effect.cause), change)
+    rival, is_unusual = second_opinion(Cause(effect.cause), change)
     if not rival or any(other.cause == rival for other in found):
-        return effect
+        return replace(effect, confidence="medium") if is_unusual and effect.confidence == "high" else effect
     doubt = Evidence("Among recorded changes, this looks more like {}.", label(rival))
     return replace(
         effect,

@@ -1,20 +1,22 @@
-"""The fixes that recorded kernels like this one gained from, where too few counters show its waste."""
+"""The fixes that recorded kernels like this one gained from: to rank advice, and to guess without it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from gpuprof.analysis.evidence import Evidence
 from gpuprof.analysis.performance.facts import Facts, first_known
 from gpuprof.analysis.performance.likeliest.guess import deciding_metrics, signs_in
-from gpuprof.analysis.performance.likeliest.model import fitted
-from gpuprof.analysis.performance.likeliest.sign import unsquashed
-from gpuprof.analysis.performance.likeliest.signs import STATES
+from gpuprof.analysis.performance.likeliest.model import KERNELS_FILE, fitted
+from gpuprof.analysis.performance.likeliest.sign import Seen, unsquashed
+from gpuprof.analysis.performance.likeliest.traits import TRAITS
 from gpuprof.analysis.performance.mechanisms.load_balance import is_long
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
+from gpuprof.analysis.performance.missing import is_partial
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT
 from gpuprof.causes import Cause
 
-_WORTH_TRYING = 0.25  # from this score on, it is the fix that was made about as often as counted advice is
+GAIN = "gain"  # the sign of an example that says how much its fix sped it up
+_WORTH_TRYING = 0.2  # from this chance on, it is the fix that was made about as often as counted advice is
 
 _CHANGES = {
     Cause.COALESCING: "If a warp's accesses are scattered, give neighbouring threads neighbouring addresses.",
@@ -61,22 +63,36 @@ class LikelyFix(NamedTuple):
     speedup: float  # that it brought those kernels
     evidence: Evidence
     change: str
-    score: float
+    chance: float
 
 
-def likeliest_fixes(kernel: Facts) -> Iterator[LikelyFix]:
+def traits_of(kernel: Facts) -> Seen:
+    return signs_in(Change(kernel, kernel), TRAITS)
+
+
+def chances_of_fixes(kernel: Facts) -> dict[Cause, float]:
+    """About how often each is the fix that sped such a kernel up. Empty where too little is known."""
+    seen, model = traits_of(kernel), fitted(KERNELS_FILE)
+    if not is_partial(kernel):  # what is 0 / 0 in one kernel needs no fit of its own
+        return model.scores({name: seen.get(name, model.typical[name]) for name in TRAITS})
+    return model.scores(seen) if seen.keys() >= {"sm load", "memory load", "had threads"} else {}
+
+
+def likeliest_fixes(kernel: Facts, chances: Mapping[Cause, float]) -> Iterator[LikelyFix]:
+    """For a kernel with too few counters to show its waste."""
     # A library's kernel is tuned already, and a short one shows little but its start and its end.
     if kernel.has_a_library_kernel or not is_long(kernel):
         return
-    change = Change(kernel, kernel)
-    seen = signs_in(change, STATES)
-    if not seen.keys() >= {"sm load", "memory load", "had threads"}:
-        return
-    for cause, score in fitted().scores(seen).items():
-        is_ruled_out = cause not in _CHANGES or _RULED_OUT_BY.get(cause, lambda _: False)(kernel)
-        if score >= _WORTH_TRYING and not is_ruled_out and (metrics := deciding_metrics([cause], change)):
-            speedup = unsquashed(fitted().usual("time", seen, cause))
+    for cause, chance in chances.items():
+        if (
+            chance < _WORTH_TRYING
+            or cause not in _CHANGES
+            or _RULED_OUT_BY.get(cause, lambda _: False)(kernel)
+        ):
+            continue
+        if metrics := deciding_metrics([cause], Change(kernel, kernel)):
+            speedup = unsquashed(fitted(KERNELS_FILE).usual(GAIN, traits_of(kernel), cause))
             if cause not in _SAVING_BYTES:
                 speedup = 1 / max(1 / speedup, first_known(kernel.busy("dram"), 0))
             evidence = Evidence("{} `--metrics {}` would decide.", _A_GUESS, ",".join(metrics))
-            yield LikelyFix(cause, speedup, evidence, _CHANGES[cause], score)
+            yield LikelyFix(cause, speedup, evidence, _CHANGES[cause], chance)

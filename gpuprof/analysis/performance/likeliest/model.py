@@ -1,13 +1,13 @@
-"""Scores each cause by how much a change resembles the recorded changes that had it.
+"""Scores each cause by how much a change, or a kernel, resembles the recorded ones that had it.
 
-It is kernel ridge regression. Two changes resemble each other by exp(-d), where d is the mean distance of
+It is kernel ridge regression. Two examples resemble each other by exp(-d), where d is the mean distance of
 their signs in standard deviations. It is fitted anew for each set of signs that a profile shows.
 """
 
 import csv
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY
 from gpuprof.analysis.performance.likeliest.sign import Seen
-from gpuprof.analysis.performance.likeliest.signs import SIGNS
 from gpuprof.causes import Cause
 
-EXAMPLES_FILE = Path(__file__).with_name("examples.csv")
+CHANGES_FILE = Path(__file__).with_name("changes.csv")  # each with its cause
+KERNELS_FILE = Path(__file__).with_name("kernels.csv")  # each with the fix that sped it up, if any
 _RIDGE = 0.03
 _FITS_KEPT = 16
 _NEAREST = 4  # sharpens the likeness, for a mean that has no fit to do so
@@ -29,19 +29,25 @@ Array = NDArray[np.float32]
 
 class Example(NamedTuple):
     kernel: str  # all the examples of one kernel and one cause count as one
-    cause: Cause
+    cause: Cause | None
     seen: Seen
 
 
 class Model:
     def __init__(self, examples: Sequence[Example]) -> None:
-        signs = np.array([[each.seen.get(name, np.nan) for each in examples] for name in SIGNS], np.float32)
+        self._names = sorted({name for each in examples for name in each.seen})
+        signs = np.array([self._in_order(each.seen) for each in examples]).T
         self._mean, self._deviation = np.nanmean(signs, axis=1), np.nanstd(signs, axis=1)
         self._signs: Array = np.nan_to_num((signs - self._mean[:, None]) / self._deviation[:, None])
         self._causes = np.array([[each.cause == cause for cause in DECIDED_BY] for each in examples], float)
         alike = Counter((each.kernel, each.cause) for each in examples)
         self._ridge = _RIDGE * np.diag([alike[each.kernel, each.cause] for each in examples])
         self._weights = lru_cache(_FITS_KEPT)(self._fit)
+
+    @cached_property
+    def typical(self) -> Seen:
+        """What an example is taken to have where it lacks a sign."""
+        return dict(zip(self._names, self._mean.tolist(), strict=True))
 
     def scores(self, seen: Seen) -> dict[Cause, float]:
         """About the chance of each cause, the likeliest first."""
@@ -55,19 +61,20 @@ class Model:
         known, signs = self._standardized(seen)
         own = self._causes[:, list(DECIDED_BY).index(cause)]
         usual = self._signs[known] @ own / own.sum()
-        return dict(zip((name for name in SIGNS if name in seen), (signs * usual).tolist(), strict=True))
+        return dict(zip((self._names[row] for row in known), (signs * usual).tolist(), strict=True))
 
     def usual(self, sign: str, seen: Seen, cause: Cause) -> float:
         """The mean of one sign over this cause's examples, in which the most alike count for most."""
         known, signs = self._standardized(seen)
-        row, own = list(SIGNS).index(sign), self._causes[:, list(DECIDED_BY).index(cause)]
+        row, own = self._names.index(sign), self._causes[:, list(DECIDED_BY).index(cause)]
         weights = own * _likeness(signs[:, None], self._signs[known])[0] ** _NEAREST
         return float(self._mean[row] + self._deviation[row] * np.average(self._signs[row], weights=weights))
 
+    def _in_order(self, seen: Seen) -> Array:
+        return np.array([seen.get(name, np.nan) for name in self._names], np.float32)
+
     def _standardized(self, seen: Seen) -> tuple[list[int], Array]:
-        signs = (
-            np.array([seen.get(name, np.nan) for name in SIGNS], np.float32) - self._mean
-        ) / self._deviation
+        signs = (self._in_order(seen) - self._mean) / self._deviation
         known = np.flatnonzero(~np.isnan(signs))
         return known.tolist(), signs[known]
 
@@ -77,19 +84,23 @@ class Model:
 
 
 def _likeness(ours: Array, theirs: Array) -> Array:
-    """Of each of our changes to each of theirs. Both have a row for each sign."""
+    """Of each of our examples to each of theirs. Both have a row for each sign."""
     distance = sum(np.abs(one[:, None] - other) for one, other in zip(ours, theirs, strict=True))
     return np.asarray(np.exp(-distance / len(ours)), np.float32)
 
 
-def shipped_examples() -> list[Example]:
-    rows = csv.DictReader(EXAMPLES_FILE.read_text(encoding="utf-8").splitlines())
+def examples_in(file: Path) -> list[Example]:
+    (_, _, *names), *rows = csv.reader(file.read_text(encoding="utf-8").splitlines())
     return [
-        Example(row["kernel"], Cause(row["cause"]), {name: float(row[name]) for name in SIGNS if row[name]})
-        for row in rows
+        Example(
+            kernel,
+            Cause(cause) if cause else None,
+            {n: float(v) for n, v in zip(names, values, strict=True) if v},
+        )
+        for kernel, cause, *values in rows
     ]
 
 
 @cache
-def fitted() -> Model:
-    return Model(shipped_examples())
+def fitted(file: Path) -> Model:
+    return Model(examples_in(file))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gpuprof.analysis.evidence import Evidence
-from gpuprof.analysis.performance.likeliest.model import fitted
+from gpuprof.analysis.performance.likeliest.model import CHANGES_FILE, fitted
 from gpuprof.analysis.performance.likeliest.sign import Seen
 from gpuprof.analysis.performance.likeliest.signs import SIGNS, STATES
 from gpuprof.analysis.performance.mechanisms.mechanism import Change
@@ -49,7 +49,7 @@ def telling_changes(change: Change, seen: Seen, cause: Cause) -> list[Evidence]:
 
 def telling_state(change: Change, seen: Seen, cause: Cause) -> list[Evidence]:
     """The one way in which the slower version is most like those that had this cause."""
-    support = fitted().support(seen, cause)
+    support = fitted(CHANGES_FILE).support(seen, cause)
     usual = (name for name in STATES if support.get(name, 0) > 0)
     return _in_words(sorted(usual, key=lambda name: -support[name]), change)[:1]
 

@@ -125,7 +125,7 @@ def _advise_checking_the_size(kernel: Facts, cache: float) -> Remedy | None:
         q.DRAM_READS.per_launch(kernel),
         Amount("L2 size", cache, Unit.BYTES),
     )
-    return Remedy(_without_repeats(kernel), evidence, _CHANGE, "low", is_last_resort=True)
+    return Remedy(_without_repeats(kernel), evidence, _CHANGE, "low", removes_no_waste=True)
 
 
 def _without_repeats(kernel: Facts) -> Cuts:

@@ -37,7 +37,7 @@ class Remedy:
     confidence: Confidence = "high"
     # It would nearly always gain, but removes no waste that counters show. Only the kernel's owner knows
     # whether the accuracy or the data allow it.
-    is_last_resort: bool = False
+    removes_no_waste: bool = False
 
 
 @dataclass(frozen=True)
