@@ -75,9 +75,10 @@ def partial_pages_when_left_out() -> Paragraph:
         f"{sum(p.verdict == 'wrong' for p in pairs)}"
         for pairs in map(left_out, ("details", "default"))
     )
+    first = counted([pair.place_of_the_fix == 1 for pair in left_out("raw") if pair.has_a_fix])
     return Paragraph(
         f"With their own kernels left out of the examples, details pages are {details}, "
-        f"and default sections are {default}."
+        f"and default sections are {default}. On raw pages, the fix is then advised first in {first}."
     )
 
 

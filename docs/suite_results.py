@@ -115,7 +115,8 @@ def agreement_sentence(families: tuple[FamilyAnalysis, ...]) -> str:
         f"inference leads with a declared cause in {score.right} of them, with another cause in "
         f"{score.wrong}, and names none in {score.steps - score.right - score.wrong}. It gives "
         f"{units.percent(1 - score.misplaced)} of their log speedup to the declared causes. The model was "
-        "developed with these kernels in view, so expect less of it on others."
+        "developed with these kernels in view, and has these steps among its examples, so expect less of it "
+        "on others."
     )
 
 

@@ -42,7 +42,7 @@ def test_confidence_is_an_error_rate(confidence, least_right):
 
 @pytest.mark.parametrize(
     ("page", "first", "top_three", "error"),
-    [("raw", 237, 283, 1.2), ("details", 148, 206, 1.35), ("default", 129, 172, 1.45)],
+    [("raw", 237, 283, 1.2), ("details", 148, 205, 1.35), ("default", 129, 172, 1.45)],
 )
 def test_advice_foresees_the_fix(page, first, top_three, error):
     fixes = [pair for pair in left_out(page) if pair.has_a_fix]

@@ -1,6 +1,7 @@
 """What one kernel is like, as far as that bears on the fix that it needs."""
 
-from gpuprof.analysis.performance.facts import Facts, ratio
+from gpuprof.analysis.performance.account import has_stalls
+from gpuprof.analysis.performance.facts import NAN, Facts, ratio
 from gpuprof.analysis.performance.likeliest.sign import Sign, size, slower
 from gpuprof.analysis.performance.likeliest.signs import STATES
 from gpuprof.analysis.performance.quantities import Formula
@@ -22,7 +23,8 @@ def _per_instruction(count: Formula, usual: float, spread: float) -> Sign:
 
 
 def _stall(state: str) -> Sign:
-    return slower(lambda k: k.stall_share(state))
+    """Remarks name other stalls for each kernel, and each set of traits takes a fit of its own."""
+    return slower(lambda k: k.stall_share(state) if has_stalls(k) else NAN)
 
 
 def _l2_size(kernel: Facts) -> float:
