@@ -72,10 +72,11 @@ def traits_of(kernel: Facts) -> Seen:
 
 def chances_of_fixes(kernel: Facts) -> dict[Cause, float]:
     """About how often each is the fix that sped such a kernel up. Empty where too little is known."""
-    seen, model = traits_of(kernel), fitted(KERNELS_FILE)
+    seen = traits_of(kernel)
     if not is_partial(kernel):  # what is 0 / 0 in one kernel needs no fit of its own
-        return model.scores({name: seen.get(name, model.typical[name]) for name in TRAITS})
-    return model.scores(seen) if seen.keys() >= {"sm load", "memory load", "had threads"} else {}
+        seen = {name: seen.get(name, fitted(KERNELS_FILE).typical[name]) for name in TRAITS}
+    is_enough = seen.keys() >= {"sm load", "memory load", "had threads"}
+    return fitted(KERNELS_FILE).scores(seen) if is_enough else {}
 
 
 def likeliest_fixes(kernel: Facts, chances: Mapping[Cause, float]) -> Iterator[LikelyFix]:

@@ -21,7 +21,7 @@ from gpuprof.analysis.performance.terms import (
 from gpuprof.analysis.performance.thresholds import CLEAR, MOSTLY, SLIGHT, STRONG, TAKEN_UP, steady
 from gpuprof.analysis.resources.traffic import LINE_BYTES
 from gpuprof.causes import Cause
-from gpuprof.libraries.kernels import kind_of, may_have_wide_data
+from gpuprof.libraries.kernels import may_have_wide_data
 
 _BITS = {"fp64": 64, "fp32": 32, "tf32": 32, "fp16": 16, "bf16": 16, "fp8": 8, "int8": 8, "fp6": 6, "fp4": 4}
 _NARROWER = {"fp32": "BF16 or FP16", "tensor_tf32": "BF16", "tensor_bf16": "FP8", "tensor_fp16": "FP8"}
@@ -109,7 +109,7 @@ def _advise_narrower_data(kernel: Facts) -> Remedy | None:
     narrower = _NARROWER.get(kernel.precision or "")
     if kernel.works_mostly_on_tensor_cores:
         # FP8 needs scales, and so is no matter of passing a library other tensors.
-        has_fp8 = kernel.main["tensor_fp8_peak"] is not None and not kind_of(kernel.main.name).library
+        has_fp8 = kernel.main["tensor_fp8_peak"] is not None and not kernel.has_a_library_kernel
         if not narrower or (narrower == "FP8" and not has_fp8):
             return None
         evidence = Evidence("The tensor cores work in {}.", _format(kernel).upper())
