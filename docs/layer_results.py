@@ -26,17 +26,14 @@ class Agreement(NamedTuple):
     problem: str
     measured: Factors
     from_traces: Factors
-    with_counters: Factors  # none where they were not recorded
+    with_counters: Factors
 
 
 def agreements(families: tuple[FamilyAnalysis, ...]) -> Iterator[Agreement]:
     for found in (found for found in families if found.name == "decoder_layer"):
         runs = [gpuprof.load(DATA / f"suites/layer/{found.problem.name}-{end}") for end in ("first", "last")]
         traces = [with_counter_rows(run, run.launches.where("timer", "trace")) for run in runs]
-        has_counters = all(len(run.launches.where("timer", "ncu")) for run in runs)
-        yield Agreement(
-            found.problem.name, measured(found), inferred(*traces), inferred(*runs) if has_counters else {}
-        )
+        yield Agreement(found.problem.name, measured(found), inferred(*traces), inferred(*runs))
 
 
 def measured(found: FamilyAnalysis) -> Factors:
@@ -85,11 +82,9 @@ def layer_agreement(families: tuple[FamilyAnalysis, ...]) -> Iterator[Block]:
         )
         for one in every
         for how, found in (("from traces", one.from_traces), ("with counters", one.with_counters))
-        if found
     )
     yield Paragraph(
         f"Of the log speedup, {'; '.join(told)}. The rest goes to a wrong cause. A trace does not show what "
         "changed inside a kernel of your own, so gpuprof leaves that unexplained and asks for counters. The "
-        "decode step has none recorded. The rule that keeps fusion from taking a replaced kernel's gain was "
-        "made with the prompt in view."
+        "rule that keeps fusion from taking a replaced kernel's gain was made with the prompt in view."
     )

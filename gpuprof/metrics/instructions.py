@@ -23,7 +23,6 @@ METRICS = (
         "inst",
         "Branch instructions executed, taken or not.",
         ("smsp__inst_executed_op_branch.sum", "Branch Instructions"),
-        collect=False,
     ),
     Metric(
         "active_lanes",

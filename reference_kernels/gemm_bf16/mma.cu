@@ -6,7 +6,8 @@ DEVICE void copy_chunk(bf16* shared, const bf16* global, bool inside) {
   *reinterpret_cast<uint4*>(shared) = inside ? __ldg(reinterpret_cast<const uint4*>(global)) : uint4{};
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
+// Left to itself, the compiler saves registers for a third block, and then waits for a tile's loads in turn.
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
     gemm_mma(const bf16* a, const bf16* w, bf16* c, int m, int n, int k) {
   extern __shared__ __align__(128) Stage stages[];
   const int row0 = blockIdx.y * BLOCK_M, col0 = blockIdx.x * BLOCK_N;

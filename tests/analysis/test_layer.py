@@ -19,14 +19,16 @@ def found():
 def test_a_copy_that_cupti_ended_late_does_not_shorten_the_graphs_after_it():
     run = gpuprof.load(DATA / "suites/layer/prompt-last")
     assert "1 copy ending after later work" in run.warnings[0]
-    assert gpuprof.analyze(run).to_dict()["step"]["wall_ns"] == pytest.approx(337e3, rel=0.01)
+    assert gpuprof.analyze(run).to_dict()["step"]["wall_ns"] == pytest.approx(319e3, rel=0.01)
 
 
-@pytest.mark.parametrize("problem", ["prompt", "decode"])
-def test_traces_find_the_measured_speedup_and_leave_what_they_cannot_see_unexplained(found, problem):
+@pytest.mark.parametrize(
+    ("problem", "causes"), [("prompt", {"fusion"}), ("decode", {"fusion", "launch_overhead"})]
+)
+def test_traces_find_the_measured_speedup_and_leave_what_they_cannot_see_unexplained(found, problem, causes):
     one = found[problem]
     assert math.prod(one.from_traces.values()) == pytest.approx(math.prod(one.measured.values()), rel=0.1)
-    assert set(one.from_traces) == {"fusion", "launch_overhead", "unexplained"}
+    assert set(one.from_traces) == {*causes, "unexplained"}
     assert sum(shares(one.measured, one.from_traces)) > 0.85
 
 
@@ -34,6 +36,11 @@ def test_counters_find_the_tensor_cores(found):
     prompt = found["prompt"]
     assert prompt.with_counters["tensor_cores"] == pytest.approx(prompt.measured["tensor_cores"], rel=0.2)
     assert prompt.with_counters["fusion"] == pytest.approx(prompt.measured["fusion"], rel=0.03)
+
+
+def test_counters_find_the_tensor_cores_in_a_decode_step(found):
+    decode = found["decode"]
+    assert decode.with_counters["tensor_cores"] == pytest.approx(decode.measured["tensor_cores"], rel=0.2)
 
 
 def test_a_cause_is_right_only_up_to_its_measured_factor():

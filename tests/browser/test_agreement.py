@@ -113,7 +113,7 @@ def test_a_bar_leads_to_its_own_steps_and_the_headline_follows_the_target(visit,
     assert behind.locator("tbody td:last-child").all_inner_texts() == ["slower", "faster", "faster", "faster"]
 
     choose(page, "to", "shared tiled")
-    assert answer(page).startswith("shared tiled takes 15.2 ms: 18.1x faster than naive")
+    assert answer(page).startswith("shared tiled takes 15.5 ms: 17.8x faster than naive")
     assert "from naive to coalesced" in page.locator("#step .answer").inner_text()
 
 

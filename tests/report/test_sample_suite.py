@@ -48,14 +48,14 @@ def test_an_attention_ratio_comes_with_that_on_the_other_logits(name, others):
 def test_a_slower_step_says_what_accuracy_it_buys():
     text = answer("gemm_fp8: outliers")
     assert (
-        "promoted to per block is 0.917x (0.913 to 0.921). The error falls from 1.5e-01 to 3.9e-02." in text
+        "promoted to per block is 0.923x (0.918 to 0.927). The error falls from 1.5e-01 to 3.9e-02." in text
     )
     assert text.count("The error falls") == 1
 
 
 def test_a_sustained_lead_within_its_noise_is_marked():
-    assert "(1.04x sustained, too close to call)" in problem("gemm_fp8: square").headline
-    assert "(1.07x sustained)" in problem("attention: 8192 tokens, trained logits").headline
+    assert "(1.03x sustained, too close to call)" in problem("gemm_fp8: square").headline
+    assert "(1.08x sustained)" in problem("attention: 8192 tokens, trained logits").headline
     note = list(headline_results(sample()))[-1].text
     assert "gemm_fp8's per tensor" in note
     assert "per block" not in note
@@ -64,7 +64,7 @@ def test_a_sustained_lead_within_its_noise_is_marked():
 def test_a_family_without_counters_is_placed_by_its_declared_work():
     found = problem("decoder_layer: decode")
     entry = longest_kernels(sample(), found)["CUDA graph"]
-    assert entry.roofline.share_of_roof == pytest.approx(2.83 / 3.19, abs=0.005)
+    assert entry.roofline.share_of_roof == pytest.approx(3.94 / 4.63, abs=0.005)
     assert Links("run").kernel(entry) is None
     plotted = [PlottedRun.of(sample(), NO_LINKS, found)]
     with_arrows, without = (
