@@ -7,6 +7,7 @@ import pytest
 import gpuprof
 from docs.layer_results import agreements, shares
 from gpuprof.analysis.overview import analyze
+from gpuprof.causes import Cause
 from gpuprof.store.samples import suite_recording
 from tests.recordings import DATA
 
@@ -46,3 +47,9 @@ def test_counters_find_the_tensor_cores_in_a_decode_step(found):
 def test_a_cause_is_right_only_up_to_its_measured_factor():
     truth, inferred = {"a": 4, "b": 4}, {"a": 8, "c": 1, "unexplained": 2}
     assert shares(truth, inferred) == pytest.approx((0.5, 0.25))
+
+
+def test_a_launch_that_waits_for_room_in_the_queue_costs_the_host_no_more():
+    """A step takes the host about 245 us until the queue is full, and then the GPU's 805."""
+    run = gpuprof.load(DATA / "suites/layer/decode-first")
+    assert analyze(run).step.plan.host_ns(Cause.LAUNCH_OVERHEAD) == pytest.approx(245e3, rel=0.1)

@@ -27,6 +27,7 @@ from gpuprof.analysis.programs.window import Window
 from gpuprof.analysis.traces.host import UNRECORDED, named, recorded, times_of
 from gpuprof.analysis.traces.spans import Times
 from gpuprof.analysis.traces.timeline import Timeline
+from gpuprof.analysis.traces.work import Work
 from gpuprof.libraries import calls as cuda
 from gpuprof.libraries import pytorch
 from gpuprof.libraries.kernels import Category
@@ -36,6 +37,8 @@ from gpuprof.model.table import Indices, Mask
 GRAPH_LAUNCH_NS = 10_000  # tracing a graph's nodes makes its launch many times longer
 _STALL_NS = 1_000_000  # planning takes longer than this, and dispatching an operator far less
 _WAKING_NS = 50_000  # a wait that has nothing else to do returns within this of the work's end
+_NEARLY_FULL = 900  # launches: the driver queues about 1,024
+_QUICKEST = 0.25  # of the launches
 
 _LaunchTest = Callable[[Callable[[Job], bool]], Mask]  # which calls launched such a job
 
@@ -85,7 +88,7 @@ def host_time(timeline: Timeline, window: Window, jobs: Jobs, starved: Coverage)
     )
     # A launch blocks too, while the GPU's queue is full.
     held = blocks | ((reasons == LAUNCHING) & (own > long_ns))
-    blocked = np.where(held, own - own_idle, 0)
+    blocked = np.where(held, own - own_idle, (reasons == LAUNCHING) * _waits_for_room(work, starts, own))
     own -= blocked
     own_columns = np.where(_trims_a_pool(calls, blocks) & (own > _WAKING_NS), ALLOCATING, reasons)
 
@@ -112,6 +115,18 @@ def host_time(timeline: Timeline, window: Window, jobs: Jobs, starved: Coverage)
         untraced_own,
         visits,
     )
+
+
+def _waits_for_room(work: Work, starts: Times, own_ns: NDArray[np.float64]) -> NDArray[np.float64]:
+    """In a full queue a launch waits for one kernel to end, which may be too short to stand out."""
+    firsts = (np.diff(work.calls, prepend=UNRECORDED) != 0) & (work.calls != UNRECORDED)
+    queued = np.searchsorted(work.launched[firsts], starts)
+    queued -= np.searchsorted(np.sort(work.starts[firsts]), starts)
+    if not (is_full := queued > _NEARLY_FULL).any():
+        return np.zeros_like(own_ns)
+    launches = work.calls[firsts]
+    unhindered = np.quantile(work.host.ends[launches] - work.host.starts[launches], _QUICKEST)
+    return np.where(is_full, (own_ns - unhindered).clip(min=0), 0)
 
 
 def _calls_and_visits(timeline: Timeline, window: Window) -> tuple[Table[Event], Indices, Table[Event]]:
