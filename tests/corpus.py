@@ -28,11 +28,7 @@ _DEFAULT_SECTIONS = (
     "GPU and Memory Workload Distribution",
     *("SpeedOfLight", "LaunchStats", "WorkloadDistribution"),  # as their remarks' rows name them
 )
-# Modules of tests/benchmarks/kernel_pairs, drawn by lot before they were written.
-FROZEN = (
-    *("cuda_inference", "cuda_physics", "cuda_records", "cuda_scanners", "cuda_statistics"),
-    *("torch_analytics", "triton_backward", "triton_retrieval"),
-)
+_FROZEN = "kernel_pairs/frozen"
 _KERNELS = {
     kernel["kernel"]: kernel | {"folder": f"kernel_pairs/{cases.parent.name}"}
     for cases in sorted(DATA.glob("kernel_pairs/*/cases.json"))
@@ -60,7 +56,7 @@ def version(kernel, name, page="raw"):
 
 
 def _kernels(frozen):
-    return [kernel for name, kernel in _KERNELS.items() if (name.partition(".")[0] in FROZEN) == frozen]
+    return [kernel for kernel in _KERNELS.values() if (kernel["folder"] == _FROZEN) == frozen]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 from gpuprof.analysis.kernels import kernels_of
 from gpuprof.analysis.overview import analyze
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
 from gpuprof.analysis.performance.likeliest import fixes, guess, telling
@@ -25,7 +26,6 @@ from gpuprof.analysis.performance.likeliest.model import (
     Model,
     examples_in,
 )
-from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.causes import Cause
 from tests import corpus
 from tests.changes import CUBES, PAIRS, kernels, versions

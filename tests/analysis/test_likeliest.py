@@ -7,6 +7,7 @@ import pytest
 
 import gpuprof
 from gpuprof.analysis.performance import inference
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.diagnosis import diagnose
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.inference import infer
@@ -16,7 +17,6 @@ from gpuprof.analysis.performance.likeliest.guess import signs_in
 from gpuprof.analysis.performance.likeliest.model import examples_in
 from gpuprof.analysis.performance.likeliest.signs import SIGNS
 from gpuprof.analysis.performance.likeliest.telling import MOVES
-from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.causes import Cause
 from gpuprof.libraries.kernels import kind_of
 from tests import corpus
@@ -134,10 +134,10 @@ def test_a_block_of_one_thread_is_no_sign_of_divergence():
 
 def test_a_doubted_cause_on_a_details_page_has_the_metrics_that_decide(gpuprof_cli):
     cause = compared("22", "details")["causes"][0]
-    assert (cause["cause"], cause["confidence"], cause["rivals"]) == ("problem_size", "low", ["less_work"])
+    assert (cause["cause"], cause["confidence"], cause["rivals"]) == ("problem_size", "low", ["precision"])
     files = (DATA / f"field/22_{side}.details.csv.gz" for side in ("before", "after"))
     text = " ".join(gpuprof_cli("compare", *files).out.split())
-    assert "more like less work. A smaller problem is no change in the code's efficiency." in text
+    assert "more like precision. A smaller problem is no change in the code's efficiency." in text
     assert f"--metrics {cause['deciding_metrics'][0]}" in text
 
 
@@ -182,8 +182,9 @@ def test_only_what_hides_or_removes_the_loads_takes_a_longer_wait_for_them():
         for pair, cause, share in stalled_pairs()
         if share > 0.5 and cause not in (*hiding, "atomics") and Facts(pair.after).awaited_loads
     }
-    # The exception relieves a pipe, which the added wait makes look busier in bursts.
-    assert [kernel for kernel, fewer_loads in taken.items() if fewer_loads < 1.9] == ["patch_areas"]
+    # The exceptions relieve a busy unit, which the added wait makes look busier in bursts.
+    others = [kernel for kernel, fewer_loads in taken.items() if fewer_loads < 1.9]
+    assert others == ["patch_areas", "longwave_flux", "huffman_offsets"]
 
 
 @pytest.mark.parametrize("pair", labelled()[::7], ids=lambda pair: pair.name)

@@ -10,12 +10,13 @@ from gpuprof.analysis.kernels import MeasuredKernel
 from gpuprof.analysis.performance import limits
 from gpuprof.analysis.performance.account import Account, account_of, has_stalls
 from gpuprof.analysis.performance.apportion import apportion
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, or_none, ratio
 from gpuprof.analysis.performance.likeliest.guess import Guess, deciding_metrics, guess, second_opinion
 from gpuprof.analysis.performance.limits import Load
 from gpuprof.analysis.performance.mechanisms import MECHANISMS
 from gpuprof.analysis.performance.mechanisms.circumstances import work_ratio
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim
 from gpuprof.analysis.performance.missing import collect_command, is_partial, missing_from
 from gpuprof.analysis.performance.moved import MovedCounter, moved_counters
 from gpuprof.analysis.performance.side_effects import (

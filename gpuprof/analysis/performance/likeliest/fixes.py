@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from gpuprof.analysis.evidence import Evidence
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known
 from gpuprof.analysis.performance.likeliest.guess import deciding_metrics, signs_in
 from gpuprof.analysis.performance.likeliest.model import KERNELS_FILE, fitted
 from gpuprof.analysis.performance.likeliest.sign import Seen, unsquashed
 from gpuprof.analysis.performance.likeliest.traits import TRAITS
 from gpuprof.analysis.performance.mechanisms.load_balance import is_long
-from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.analysis.performance.missing import is_partial
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT
 from gpuprof.causes import Cause

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpuprof.analysis.evidence import Confidence, Evidence, listed
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.likeliest.candidates import DECIDED_BY, is_possible
 from gpuprof.analysis.performance.likeliest.model import CHANGES_FILE, fitted
 from gpuprof.analysis.performance.likeliest.sign import Seen, Sign
 from gpuprof.analysis.performance.likeliest.signs import SIGNS
 from gpuprof.analysis.performance.likeliest.telling import telling_changes, telling_state
-from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.analysis.performance.missing import is_partial
 from gpuprof.causes import Cause, label
 from gpuprof.metrics import CATALOGUE
@@ -19,6 +19,7 @@ from gpuprof.metrics import CATALOGUE
 # Below this score a cause is wrong more often than right. It takes more without a count of the instructions,
 # and more where every counter is there and the rules find nothing.
 _WORTH_SAYING, _WORTH_SAYING_IN_DOUBT = 0.3, 0.4
+_USUAL = 0.5  # below this score, a cause that the rules are sure of is wrong about one time in fifteen
 _CLEAR_LEAD = 0.3  # with which it is right nine times in ten
 _RIVAL, _MOST_RIVALS = 0.1, 2
 
@@ -85,4 +86,4 @@ def second_opinion(cause: Cause, change: Change) -> Opinion:
     scores = ranked(signs_in(change)) if cause in DECIDED_BY else {}
     likely = [each for each, score in scores.items() if score >= _WORTH_SAYING]
     rival = likely[0] if likely and likely[0] != cause else None
-    return Opinion(rival, is_unusual=bool(scores) and cause not in likely)
+    return Opinion(rival, is_unusual=bool(scores) and scores.get(cause, 0) < _USUAL)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import ratio
-from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.analysis.performance.quantities import Formula, Quantity
 from gpuprof.analysis.performance.thresholds import CLEAR, STRONG
 

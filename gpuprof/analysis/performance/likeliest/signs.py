@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import NAN, Facts, first_known, ratio
 from gpuprof.analysis.performance.likeliest.sign import Sign, fall, moves, outruns, size, slower, squashed
 from gpuprof.analysis.performance.limits import LIMITING
-from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.analysis.performance.quantities import Formula, Quantity
 from gpuprof.analysis.performance.thresholds import LEADING_STALL
 
@@ -40,8 +40,16 @@ _AT_ALL = 1.02  # for what is exact: padding, or another build, moves it too lit
 
 def _load(unit: str) -> Formula:
     """Over the whole launch. ncu gives those of an SM's parts for the time in which it had warps."""
+    if unit == "memory":
+        return _memory_load
     is_of_an_sm = unit in ("l1", "issue", "load_store")
     return lambda k: k.busy(unit) * (first_known(k.active_share, 1) if is_of_an_sm else 1)
+
+
+def _memory_load(kernel: Facts) -> float:
+    """gpuprof does not collect ncu's overall figure, which is about that of the busiest level."""
+    levels = [_load(level)(kernel) for level in ("dram", "l2", "l1")]
+    return first_known(kernel.busy("memory"), max(levels) if sum(levels) >= 0 else NAN)
 
 
 def _busy_time(unit: str) -> Quantity:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from gpuprof.analysis.evidence import Evidence
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.likeliest.model import CHANGES_FILE, fitted
 from gpuprof.analysis.performance.likeliest.sign import Seen
 from gpuprof.analysis.performance.likeliest.signs import SIGNS, STATES
-from gpuprof.analysis.performance.mechanisms.mechanism import Change
 from gpuprof.causes import Cause
 
 _MOST_CHANGES = 2

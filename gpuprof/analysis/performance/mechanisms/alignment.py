@@ -2,8 +2,9 @@
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, together
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut, together
 from gpuprof.analysis.performance.mechanisms.vectorization import Vectorization, cuts_of_widening
 from gpuprof.analysis.performance.terms import CLAIMABLE_TERMS, MEMORY_TERMS, WORK_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRADDLING
@@ -60,7 +61,8 @@ class Alignment(Mechanism):
 def _advise_aligned_rows(kernel: Facts) -> Remedy | None:
     """Windows that overlap straddle sectors too, wherever their rows begin."""
     is_narrow = kernel.bytes_per_request < CLEAR * LINE_BYTES  # a wide access is aligned
-    if not (SLIGHT < kernel.sector_excess < STRADDLING and is_narrow) or kernel.repeats_global_loads:
+    has_windows = kernel.repeats_global_loads and not kernel.works_mostly_on_tensor_cores
+    if not (SLIGHT < kernel.sector_excess < STRADDLING and is_narrow) or has_windows:
         return None
     wider = Vectorization().advise(kernel)
     return Remedy(

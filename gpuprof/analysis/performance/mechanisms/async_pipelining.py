@@ -2,8 +2,9 @@
 
 from gpuprof.analysis.evidence import Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import ISSUE_TERMS, OPERAND_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, LEADING_STALL, MOSTLY, SLIGHT, TAKEN_UP, steady

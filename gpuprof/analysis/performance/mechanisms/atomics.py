@@ -2,9 +2,10 @@
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import NAN, Facts, first_known, ratio
 from gpuprof.analysis.performance.limits import LIMITING, atomic_load
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, OPERAND_TERMS, WAIT_TERMS, Term
 from gpuprof.analysis.performance.thresholds import STRONG

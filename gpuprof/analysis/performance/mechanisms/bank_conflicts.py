@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.mechanisms.atomics import shared_atomics_dominate
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.terms import Term
 from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING, SLIGHT
 from gpuprof.causes import Cause

@@ -2,10 +2,11 @@
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, ratio
 from gpuprof.analysis.performance.mechanisms.debug_build import sign_of_no_optimizer
 from gpuprof.analysis.performance.mechanisms.less_work import work_saved
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.mechanisms.precision import narrowing
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import FMA_TERMS, INSTRUCTION_TERMS, Term
@@ -17,6 +18,9 @@ from gpuprof.causes import Cause
 _INSTRUCTIONS_PER_PRECISE_FUNCTION = 12
 # Of the instructions. With more special functions, nothing is wrapped around them: they are intrinsics.
 _MOST_FUNCTIONS = 1 / 6
+_NO_FUNCTIONS = 0.002  # of the instructions: fewer only work out an index or a constant
+_LONG_ARITHMETIC = 32  # FLOPs for each load, of which a precise logarithm has about 25
+_POLYNOMIAL_GAIN = 1.6  # the loop around it stays
 _INSTRUCTIONS_PER_ACCESS = 3  # the access and its address, which cheaper math leaves alone
 _MOST_REMOVABLE = 0.8  # of the arithmetic
 _FEWER_FUNCTIONS = 1.5  # precise versions also convert, to reduce the argument's range
@@ -40,6 +44,8 @@ class CheaperMath(Mechanism):
     def advise(self, kernel: Facts) -> Remedy | None:
         share = ratio(kernel.special_functions, kernel.instructions)
         multiplies = kernel.tensor_share > 0 and STRONG * kernel.busy("tensor") > kernel.busy("issue")
+        if share < _NO_FUNCTIONS and not kernel.tensor_share:
+            return _advise_polynomials(kernel)
         if not 0 < share < _MOST_FUNCTIONS or multiplies:
             return None
         arithmetic = 1 - ratio(_INSTRUCTIONS_PER_ACCESS * kernel.memory_instructions, kernel.instructions)
@@ -69,6 +75,8 @@ class CheaperMath(Mechanism):
         other_functions = gain > CLEAR and _changes_its_functions(change, special)
         if not (gain > 0 and (fewer_functions or other_functions or (gain > SLIGHT and own_doing))):
             return None
+        if saved > 1 and not (gain > STRONG or other_functions):
+            return None  # work that goes never takes quite its share of each kind of instruction
         clauses = [Evidence("Instructions other than loads and stores {}", change.moved(_ARITHMETIC))]
         if fewer_functions:
             clauses.append(Evidence("special functions and conversions {}", change.moved(_FUNCTIONS)))
@@ -81,6 +89,23 @@ class CheaperMath(Mechanism):
             "high" if same_accesses and gain > CLEAR and fewer_functions else "medium",
             stands_alone=other_functions,
         )
+
+
+def _advise_polynomials(kernel: Facts) -> Remedy | None:
+    """A precise logarithm uses no special function: it takes the exponent apart, and sums a polynomial."""
+    mixed = min(kernel.busy("alu"), kernel.busy("fma")) > kernel.busy("issue") / 2
+    if not (mixed and kernel.flops_per_load > _LONG_ARITHMETIC):
+        return None
+    return Remedy(
+        cut(_POLYNOMIAL_GAIN, *INSTRUCTION_TERMS),
+        Evidence(
+            "Each load feeds {} FLOPs among as much integer work, and no special function. A precise "
+            "logarithm looks like this.",
+            q.FLOPS_PER_LOAD.of(kernel),
+        ),
+        "If it has those and accuracy allows, use __logf or --use_fast_math.",
+        "low",
+    )
 
 
 def _changes_its_functions(change: Change, fewer: float) -> bool:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from gpuprof.analysis.evidence import Evidence, Unit, joined, listed
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import NAN, Facts, first_known, ratio
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, cut
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.same_code import same_code_at_any_size
 from gpuprof.analysis.performance.terms import RESOURCE_TERMS, SM_TERMS, WAIT_TERMS, WORK_TERMS, Term

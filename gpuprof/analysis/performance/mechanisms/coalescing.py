@@ -4,10 +4,10 @@ import math
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     ACCESS_METRICS,
-    Change,
     Claim,
     Mechanism,
     Remedy,
@@ -15,7 +15,7 @@ from gpuprof.analysis.performance.mechanisms.mechanism import (
     without,
 )
 from gpuprof.analysis.performance.terms import MEMORY_TERMS, OPERAND_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING, STRADDLING, STRONG
+from gpuprof.analysis.performance.thresholds import CLEAR, REPLAYING, SCATTERED, SLIGHT, STRADDLING, STRONG
 from gpuprof.analysis.resources.traffic import SECTORS_PER_LINE
 from gpuprof.causes import Cause
 
@@ -72,12 +72,16 @@ class Coalescing(Mechanism):
         is_doubtful = change.replaces_its_loads or math.isnan(change.fall(q.GLOBAL_REQUESTS))
         if is_doubtful and not change.worse.sector_excess > STRADDLING:
             return None
+        conflicts = change.rise(lambda k: first_known(k.wavefront_excess, 1))
+        if change.replaces_its_loads and conflicts > SCATTERED:
+            return None  # the accesses are as scattered in shared memory
         # A details page has no requests to show wider accesses, which waste fewer sectors too.
         if math.isnan(change.fall(q.GLOBAL_REQUESTS)) and _may_have_widened(change):
             return None
         # Narrower elements leave more of each sector unused, though no more sectors are touched.
         gain = min(gain, change.fall(lambda k: k.touched_bytes))
-        if not gain > CLEAR or change.widens_by_aligning or change.stops_straddling:
+        least = SLIGHT if change.had_gaps else CLEAR
+        if not gain > least or change.widens_by_aligning or change.stops_straddling:
             return None
         # Shared accesses and spills keep their parts of L1 and L2.
         worse, gone = change.worse, 1 - 1 / gain

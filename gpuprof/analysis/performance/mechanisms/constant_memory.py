@@ -2,8 +2,9 @@
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import ISSUE_TERMS, OPERAND_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, LOOPING_LOADS, SLIGHT, STRONG, WORTH_TILING, steady
@@ -12,7 +13,7 @@ from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
 
 _BUSY_UNIT = 0.4  # of the peak of the unit that replays such loads
-_NO_BARRIERS = 0.05  # of warp time: the same unit runs barriers
+_FEW_BARRIERS = 0.15  # of warp time: the same unit runs barriers
 _REPLAYS = 8
 _UNROLLED_LOADS = 128  # a constant is an operand only at a fixed address, and so in an unrolled loop
 _TERMS = (Term.BARRIER_UNIT, Term.SHARED_WAIT)
@@ -48,18 +49,15 @@ class ConstantMemory(Mechanism):
         if not (_replays_constant_loads(change.worse) and fewer > 2 * STRONG * change.coarsening):
             return self._explain_broadcasts(change)
         evidence = Evidence(
-            "With no barriers, the load of the unit for indexed constant loads {}.", change.moved(_UNIT_LOAD)
+            "With few barriers, the load of the unit for indexed constant loads {}.", change.moved(_UNIT_LOAD)
         )
         return Claim(self, evidence, owns=(*_TERMS, Term.EXECUTION), confidence="medium")
 
     def _explain_broadcasts(self, change: Change) -> Claim | None:
         """An operand in constant memory needs no load at all."""
-        worse, better = change.worse, change.better
-        gone = worse.load_requests - better.load_requests
-        one_address = steady(ratio(worse.loaded_bytes - better.loaded_bytes, gone * SECTOR_BYTES), SLIGHT)
         others = (first_known(change.fall(count), 1) for count in (q.THREADS, q.SHARED_LOADS, q.FLOPS))
-        same_rest = worse.flops > 0 and all(steady(other, SLIGHT) for other in others)
-        if not (one_address and same_rest and change.fall(lambda k: k.load_requests) > STRONG):
+        same_rest = change.worse.flops > 0 and all(steady(other, SLIGHT) for other in others)
+        if not (change.drops_broadcasts and same_rest):
             return None
         words = "Global requests {}, and those that went read one sector a warp. Registers look alike."
         terms = (*OPERAND_TERMS, *ISSUE_TERMS, Term.MEMORY_WAIT)
@@ -97,5 +95,6 @@ def _advise_broadcasts(kernel: Facts) -> Remedy | None:
 def _replays_constant_loads(kernel: Facts) -> bool:
     """Ordinary code keeps the unit far less busy than the issue slots."""
     return (
-        _UNIT_LOAD(kernel) > max(_BUSY_UNIT, 2 * kernel.busy("issue")) and kernel.barrier_share < _NO_BARRIERS
+        _UNIT_LOAD(kernel) > max(_BUSY_UNIT, 2 * kernel.busy("issue"))
+        and kernel.barrier_share < _FEW_BARRIERS
     )

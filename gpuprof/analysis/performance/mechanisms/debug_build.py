@@ -3,8 +3,9 @@
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, joined
 from gpuprof.analysis.instructions.opcodes import is_unoptimized
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.terms import WORK_TERMS, Term
 from gpuprof.analysis.performance.thresholds import STRONG
 from gpuprof.causes import Cause

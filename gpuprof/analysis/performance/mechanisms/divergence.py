@@ -4,8 +4,9 @@ import math
 
 from gpuprof.analysis.evidence import Evidence, listed
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT
 from gpuprof.causes import Cause

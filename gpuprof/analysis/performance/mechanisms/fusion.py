@@ -9,17 +9,11 @@ from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.kernels import MeasuredKernel
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.account import Cuts
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.layout import drops_only_copies
-from gpuprof.analysis.performance.mechanisms.mechanism import (
-    Change,
-    Claim,
-    Mechanism,
-    SequenceRemedy,
-    cut,
-    without,
-)
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, SequenceRemedy, cut, without
 from gpuprof.analysis.performance.mechanisms.precision import narrowing
 from gpuprof.analysis.performance.terms import (
     CLAIMABLE_TERMS,

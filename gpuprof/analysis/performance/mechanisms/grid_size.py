@@ -4,10 +4,11 @@ import math
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
 from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.load_balance import is_long, is_uneven
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.mechanisms.occupancy import ResidentWarps
 from gpuprof.analysis.performance.mechanisms.vectorization import elements_widening
 from gpuprof.analysis.performance.quantities import Quantity

@@ -4,9 +4,10 @@ import math
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.limits import LIMITING
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.same_code import same_schedule
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, ISSUE_TERMS, OPERAND_TERMS, WAIT_TERMS, Term

@@ -2,9 +2,10 @@
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.mechanisms.fusion import has_less_traffic, traffic_of
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.terms import CLAIMABLE_TERMS, Term
 from gpuprof.causes import Cause
 

@@ -5,14 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from gpuprof.analysis.evidence import Amount, Confidence, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, ratio
-from gpuprof.analysis.performance.mechanisms.mechanism import (
-    Change,
-    Claim,
-    Mechanism,
-    SequenceRemedy,
-    cut,
-)
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, SequenceRemedy, cut
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import (
     CLAIMABLE_TERMS,

@@ -2,8 +2,9 @@
 
 from gpuprof.analysis.evidence import Evidence, joined
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, cut
 from gpuprof.analysis.performance.mechanisms.precision import narrowing
 from gpuprof.analysis.performance.quantities import Formula
 from gpuprof.analysis.performance.same_code import same_code_at_any_size
@@ -11,18 +12,14 @@ from gpuprof.analysis.performance.terms import WORK_TERMS
 from gpuprof.analysis.performance.thresholds import CLEAR, SLIGHT, STRONG, steady
 from gpuprof.causes import Cause
 
-_MIX: tuple[Formula, ...] = (
-    lambda k: k.instructions * k.lanes,
-    lambda k: k.special_functions * k.lanes,
-    q.SHARED_LOADS,
-)
+_STRAY = 0.01  # of the instructions: a small table, or a block's last reduction
 
 
 class LessWork(Mechanism):
     cause = Cause.LESS_WORK
     as_gain, as_loss = "doing less work", "doing more work"
     order = 75
-    brings = (Cause.CHEAPER_MATH, Cause.INSTRUCTION_PARALLELISM)
+    brings = (Cause.INSTRUCTION_PARALLELISM,)
     costs = (Cause.CACHE_LOCALITY, Cause.GRID_SIZE)
     shown_by = (q.FLOPS, q.INSTRUCTIONS)
 
@@ -54,7 +51,7 @@ def work_saved(change: Change) -> float:
     if (gain := _multiplies_less(change)) > 1:
         return gain
     if _has_the_same_output(change):
-        return max(_computes_less(change), _fewer_passes(change))
+        return max(_computes_less(change), _fewer_passes(change), _fewer_integer_steps(change))
     return _computes_less(change) if change.keeps_its_input else 1
 
 
@@ -78,10 +75,7 @@ def _computes_less(change: Change) -> float:
     if _is_no_cheaper_math(change, gain):
         return gain
     # Cheaper math saves no loads, so work went as far as they did. A thread's several outputs share theirs.
-    loads = (
-        change.fall(lambda k: k.load_requests + (0 if k.only_exchanges else k.shared_loads)) / change.widening
-    )
-    operands = max(change.fall(lambda k: k.operand_passes), loads)
+    operands = max(change.fall(lambda k: k.operand_passes), _fewer_operand_loads(change))
     if change.coarsening > STRONG and change.fall(_functions) > gain > STRONG * operands:
         return gain  # what each thread worked out for itself now serves several elements
     if not steady(change.fall(q.LOADED_BYTES) / gain, SLIGHT):
@@ -89,10 +83,30 @@ def _computes_less(change: Change) -> float:
     return gain if gain > STRONG else 1
 
 
+def _fewer_integer_steps(change: Change) -> float:
+    """With no FLOPs to go by, work went as far as the same threads' instructions and loads both did."""
+    if not (change.worse.flops == 0 and steady(change.fall(q.THREADS), SLIGHT) and change.keeps_its_input):
+        return 1
+    gain = min(change.fall(_thread_instructions), _fewer_operand_loads(change))
+    return gain if gain > CLEAR and not change.rise(q.SHARED_BYTES) > CLEAR else 1
+
+
+def _fewer_operand_loads(change: Change) -> float:
+    fewer = change.fall(lambda k: k.load_requests + (0 if k.only_exchanges else k.shared_loads))
+    return fewer / change.widening
+
+
+def _thread_instructions(kernel: Facts) -> float:
+    return kernel.instructions * kernel.lanes
+
+
 def _is_no_cheaper_math(change: Change, gain: float) -> bool:
     """That changes the mix of instructions: a precise function takes its special functions and its tests of
     the range with it."""
-    same_mix = all(steady(first_known(change.fall(count) / gain, 1), SLIGHT) for count in _MIX)
+    mix: list[Formula] = [_thread_instructions, lambda k: k.special_functions * k.lanes]
+    if change.worse.shared_loads > _STRAY * change.worse.instructions:
+        mix.append(q.SHARED_LOADS)
+    same_mix = all(steady(first_known(change.fall(count) / gain, 1), SLIGHT) for count in mix)
     only_flops = change.fall(lambda k: k.memory_instructions) < CLEAR and not any(
         change.fall(count) > SLIGHT for count in (_functions, lambda k: k.pipe_cycles("alu"))
     )

@@ -4,26 +4,14 @@ import math
 
 from gpuprof.analysis.evidence import Evidence
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
-from gpuprof.analysis.performance.mechanisms.mechanism import (
-    Change,
-    Claim,
-    Mechanism,
-    Remedy,
-    cut,
-)
-from gpuprof.analysis.performance.terms import (
-    Term,
-)
-from gpuprof.analysis.performance.thresholds import (
-    CLEAR,
-    FEW_WAVES,
-    SLIGHT,
-    steady,
-)
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.terms import Term
+from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, SLIGHT, steady
 from gpuprof.causes import Cause
 
-_EVEN = 0.85  # the share of SMs that a grid of equal blocks keeps at work
+_EVEN = 0.92  # the share of SMs that a grid of equal blocks keeps at work
 _UNEVEN = 0.7
 _LONG = 10  # times a launch's fixed cost
 _CAUTIOUS_GAIN = 3  # the longest piece of work may not split further
@@ -38,7 +26,7 @@ class LoadBalance(Mechanism):
     shown_by = (q.SMS_AT_WORK, q.ACHIEVED_OCCUPANCY)
 
     def advise(self, kernel: Facts) -> Remedy | None:
-        if not is_uneven(kernel):
+        if not (is_long(kernel) and _at_work(kernel) < _EVEN / SLIGHT):
             return None
         gain = min(_EVEN / _at_work(kernel), _CAUTIOUS_GAIN)
         idle = min(1 / kernel.active_share, gain)
@@ -49,7 +37,7 @@ class LoadBalance(Mechanism):
                 q.SMS_AT_WORK.of(kernel),
             ),
             "Split the longest pieces of work, start them first, or let blocks take work from a queue.",
-            "medium",
+            "medium" if is_uneven(kernel) else "low",
         )
 
     def explain(self, change: Change) -> Claim | None:

@@ -2,12 +2,13 @@
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, joined
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
 from gpuprof.analysis.performance.limits import LIMITING
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import SM_TERMS, WAIT_TERMS, Term
-from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, SLIGHT
+from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, MOSTLY, SLIGHT
 from gpuprof.analysis.resources.occupancy_tuning import next_block
 from gpuprof.causes import Cause
 from gpuprof.devices import WARP_SIZE
@@ -17,6 +18,7 @@ _USUAL_FILL = 0.75
 _USUAL_THREADS = 256  # in a block
 # A kernel that needs many registers can seldom be brought below this without spilling.
 _FEWEST_REGISTERS = 48
+_FEW_FOR_TILES, _ANOTHER_BLOCK = 1 / 8, 2  # two warps for each scheduler, and what the next block adds
 _WHOLE_WARPS = (*SM_TERMS, *WAIT_TERMS, Term.BLOCK_STARTS)  # what a warp costs, however few threads it has
 
 _ROOM = Quantity("Theoretical occupancy", Unit.SHARE, lambda k: k.room)
@@ -37,7 +39,7 @@ class ResidentWarps(Mechanism):
         found, gain = kernel.occupancy, ratio(min(kernel.supply, 1), kernel.room)
         if not (found and gain > CLEAR):
             return None
-        if kernel.works_mostly_on_tensor_cores:
+        if kernel.works_mostly_on_tensor_cores and not _starves_the_tensor_cores(kernel):
             return None  # its registers and shared memory hold tiles, which are worth more than warps
         evidence = Evidence(
             "With {}, an SM holds {} of its {} warps, too few to hide their waits.",
@@ -52,6 +54,9 @@ class ResidentWarps(Mechanism):
             return Remedy(cuts, evidence, f"Use blocks of 128 to {_USUAL_THREADS} threads.")
         step = next_block(found)
         hint = f" Another block would fit with {step.change}." if step else ""
+        if kernel.works_mostly_on_tensor_cores:
+            change = "Use less shared memory, as with fewer stages, so that another block fills the gaps."
+            return Remedy(cut(_ANOTHER_BLOCK, Term.FEW_WARPS), evidence, change, "medium")
         if "registers" not in found.limiters:
             return Remedy(cut(gain, Term.FEW_WARPS), evidence, f"Use less shared memory.{hint}")
         gain = min(gain, max(kernel.registers / _FEWEST_REGISTERS, CLEAR))
@@ -95,6 +100,13 @@ def _advise_whole_warps(kernel: Facts) -> Remedy:
         ),
         f"Use blocks of 128 to {_USUAL_THREADS} threads, with neighbouring threads on neighbouring elements.",
     )
+
+
+def _starves_the_tensor_cores(kernel: Facts) -> bool:
+    """Between a lone block's products, or while all of few warps wait for a tile, they have nothing to do."""
+    found = kernel.occupancy
+    has_few = found is not None and found.limiters == ("shared_memory",) and kernel.room <= _FEW_FOR_TILES
+    return has_few and kernel.busy("tensor") < MOSTLY and not kernel.loads_mostly_bulk
 
 
 def _resident_blocks(kernel: Facts) -> float:

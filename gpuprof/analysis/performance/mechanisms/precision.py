@@ -4,10 +4,11 @@ import math
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, joined, listed
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
 from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.layout import may_only_copy
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.mechanisms.tensor_cores import takes_up_tensor_cores
 from gpuprof.analysis.performance.quantities import Formula
 from gpuprof.analysis.performance.terms import (

@@ -3,8 +3,9 @@
 from gpuprof.analysis.evidence import Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.account import Cuts
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, MEMORY_TERMS, OPERAND_TERMS, Term
 from gpuprof.analysis.performance.thresholds import MOSTLY, STRONG

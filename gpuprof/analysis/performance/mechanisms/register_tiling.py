@@ -2,11 +2,12 @@
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, ratio
+from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.less_work import work_saved
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     ACCESS_METRICS,
-    Change,
     Claim,
     Mechanism,
     Remedy,
@@ -36,9 +37,9 @@ _MOST_FLOPS_PER_MULTIPLY_ADD = 5  # an HFMA2 is four, so the arithmetic is mostl
 _MUCH_REUSE = 6  # passes through L1 for each byte from DRAM; a stencil's few neighbours stay below it
 _LEAST_LOADS = 0.1  # of the instructions
 _BEST_FLOPS_PER_LOAD = 16  # of a register tile that still leaves room for enough warps
-# A 4 x 4 tile of outputs needs a quarter of the loads. Without shared memory to feed it, the threads that
-# are left seldom hide the latency of more than a 2 x 2 tile.
-_GAIN_FROM_SHARED, _GAIN_FROM_GLOBAL = 4, 1.4
+# A 4 x 4 tile of outputs needs a quarter of the loads, but leaves fewer threads to hide their latency.
+# Without shared memory to feed it, they seldom hide that of more than a 2 x 2 tile.
+_GAIN_FROM_SHARED, _GAIN_FROM_GLOBAL = 2.7, 1.4
 _INSTRUCTIONS_PER_LOAD = 2  # a load takes its address arithmetic with it
 
 
@@ -55,15 +56,18 @@ class RegisterTiling(Mechanism):
         per_load = kernel.flops_per_load
         multiply_adds = kernel.operations("ffma", "dfma", "hfma")
         multiplies = multiply_adds > kernel.flops / _MOST_FLOPS_PER_MULTIPLY_ADD
-        fed_by_loads = (
-            multiplies or kernel.repeats_global_loads
-        ) and _LEAST_FLOPS < per_load < TILED_FLOPS_PER_LOAD
+        # Wide loads feed many FLOPs each, and can still take all of L1's time.
+        fills_l1 = kernel.busy("l1") > max(LIMITING, CLEAR * kernel.busy("issue")) and not kernel.tensor_share
+        enough = _BEST_FLOPS_PER_LOAD * 2 if fills_l1 else TILED_FLOPS_PER_LOAD
+        fed_by_loads = (multiplies or kernel.repeats_global_loads) and _LEAST_FLOPS < per_load < enough
         if not (fed_by_loads and _operand_reuse(kernel) > _MUCH_REUSE and kernel.instructions > 0):
             return None
         loads = (kernel.load_requests + kernel.shared_loads) / kernel.instructions
-        if loads < _LEAST_LOADS or fills_a_tile_by_words(kernel):  # whose loads should widen instead
+        if loads < _LEAST_LOADS and not fills_l1:
             return None
-        most = min(_GAIN_FROM_SHARED, _BEST_FLOPS_PER_LOAD / per_load)
+        if fills_a_tile_by_words(kernel):
+            return None  # its loads should widen instead
+        most = min(_GAIN_FROM_SHARED, max(enough, _BEST_FLOPS_PER_LOAD) / per_load)
         gain = most if kernel.loads_mostly_shared else _GAIN_FROM_GLOBAL
         overhead = min(_INSTRUCTIONS_PER_LOAD * loads, 1 - multiply_adds / WARP_SIZE / kernel.instructions)
         return Remedy(
@@ -87,7 +91,7 @@ class RegisterTiling(Mechanism):
         more_registers = change.rise(q.REGISTERS) > CLEAR
         is_tiled = had_reuse and more_per_load and (coarser or more_registers)
         is_kept = change.keeps_operands_in_registers and steady(change.drop(q.BYTES_PER_REQUEST), SLIGHT)
-        if not (gain > CLEAR and (is_tiled or is_kept)):
+        if not (gain > CLEAR and (is_tiled or is_kept)) or change.only_fills_less:
             return None
         return Claim(
             self,

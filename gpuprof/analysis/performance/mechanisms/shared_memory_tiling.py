@@ -4,17 +4,11 @@ import math
 
 from gpuprof.analysis.evidence import Amount, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.less_work import work_saved
-from gpuprof.analysis.performance.mechanisms.mechanism import (
-    ACCESS_METRICS,
-    Change,
-    Claim,
-    Mechanism,
-    Remedy,
-    cut,
-)
+from gpuprof.analysis.performance.mechanisms.mechanism import ACCESS_METRICS, Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.mechanisms.precision import narrowing
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, MEMORY_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, SOME_REUSE, STRONG, WORTH_TILING, steady
@@ -73,7 +67,8 @@ class SharedMemoryTiling(Mechanism):
         same_threads = steady(change.fall(q.THREADS)) or change.better.loads_mostly_bulk
         same_output = steady(change.fall(q.STORED_BYTES))
         larger = change.rise(q.SHARED_BYTES) > CLEAR
-        if not (same_threads and same_output and larger and change.worse.reuse > SOME_REUSE):
+        is_larger = (same_threads and larger) or change.only_fills_less
+        if not (is_larger and same_output and change.worse.reuse > SOME_REUSE):
             return None
         evidence = Evidence("{}, and a block's shared memory {}.", loaded, change.moved(q.SHARED_BYTES))
         return Claim(self, evidence, owns=RESHAPED_BY_TILING, confidence="medium")

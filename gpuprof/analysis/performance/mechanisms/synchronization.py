@@ -2,10 +2,11 @@
 
 from gpuprof.analysis.evidence import Evidence, Unit, listed
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts
 from gpuprof.analysis.performance.limits import AT_ROOF
 from gpuprof.analysis.performance.mechanisms.less_work import work_saved
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import INSTRUCTION_TERMS, OPERAND_TERMS, Term
 from gpuprof.analysis.performance.thresholds import CLEAR, STRONG
@@ -16,7 +17,9 @@ _SOME_WAITING, _MUCH_WAITING = 0.05, 0.15
 _THINNING = 3  # one barrier in this many has to stay
 # The barrier unit's load, outright and against that of the issue slots, from which the barriers and the
 # exchanges between them are much of the work itself; and what goes with them then.
-_BUSY_UNIT, _BUSY_FOR_EACH_ISSUE, _LESS_WORK = 0.25, 0.5, 2
+_BUSY_UNIT, _BUSY_FOR_EACH_ISSUE, _LESS_WORK = 0.25, 0.5, 1.5
+# A fence is a round trip to L2, and empties L1.
+_AT_FENCES = (Term.L2, Term.MEMORY_WAIT, Term.EXCESS_WAIT)
 
 _WAITING = Quantity("Warp time at barriers and fences", Unit.SHARE, lambda k: k.barrier_share)
 _UNIT_CYCLES = Quantity(
@@ -46,7 +49,8 @@ class Synchronization(Mechanism):
         if _waits_at_fences(kernel):
             evidence = Evidence("Warps spend {} of their time waiting at memory fences.", _WAITING.of(kernel))
             change = "Fence once, after the last write, or with a narrower scope."
-            return Remedy(cut(without(share), Term.BARRIERS), evidence, change, "medium")
+            cuts = cut(without(share), Term.BARRIERS) | cut(STRONG, *_AT_FENCES)
+            return Remedy(cuts, evidence, change, "medium")
         cuts = cut(without(share) / without(share / _THINNING), Term.BARRIERS)
         has_many = kernel.busy("barrier_unit") > max(_BUSY_FOR_EACH_ISSUE * kernel.busy("issue"), _BUSY_UNIT)
         if has_many or (kernel.only_exchanges and kernel.busy("l1") > max(kernel.busy("issue"), AT_ROOF)):
@@ -75,11 +79,14 @@ class Synchronization(Mechanism):
             clauses.append(Evidence("the barrier unit's busy cycles {}", change.moved(_UNIT_CYCLES)))
         # A wait for an asynchronous barrier is recorded as a wait for memory.
         also = (Term.MEMORY_WAIT,) if change.better.loads_mostly_bulk else ()
+        fenced = without(change.worse.barrier_share) if _waits_at_fences(change.worse) else 1
         exchanges = change.fall(lambda k: k.total("ideal_shared_wavefronts"))
         return Claim(
             self,
             listed(*clauses),
-            cut(fewer, Term.BARRIER_UNIT) | cut(min(fewer, exchanges), *OPERAND_TERMS),
+            cut(fewer, Term.BARRIER_UNIT)
+            | cut(min(fewer, exchanges), *OPERAND_TERMS)
+            | cut(fenced, *_AT_FENCES),
             (Term.BARRIERS, Term.BARRIER_UNIT, Term.SHARED_WAIT, *also),
             "high" if fewer > CLEAR else "medium",
         )

@@ -4,8 +4,10 @@ import math
 
 from gpuprof.analysis.evidence import Amount, Confidence, Evidence, Unit
 from gpuprof.analysis.performance import quantities as q
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
-from gpuprof.analysis.performance.mechanisms.mechanism import Change, Claim, Mechanism, Remedy, cut, without
+from gpuprof.analysis.performance.limits import LIMITING
+from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut, without
 from gpuprof.analysis.performance.quantities import Quantity
 from gpuprof.analysis.performance.terms import (
     FMA_TERMS,
@@ -28,6 +30,7 @@ _MULTIPLY_ADDS_PER_FUNCTION = 32  # a special function at most in the epilogue
 _MOST_FLOPS_PER_LOAD = 128  # beyond any register tile: such a kernel iterates on what it holds
 _LEAST_INTENSITY = 30  # FLOPs for each DRAM byte; below it, memory is the limit on any pipe
 _SOME_HALVES = 0.05  # of the multiply-adds: the data is in half precision already
+_LEAST_SHARE = 0.1  # of the instructions, even with every operand loaded and addressed by itself
 _TIGHT_LOOP = 0.6  # multiply-adds' share of the instructions, where the rest only feeds them
 
 _TENSOR_GAIN = 8  # TF32 against the FP32 pipe, the least that a data-centre GPU gains
@@ -105,15 +108,15 @@ def takes_up_tensor_cores(change: Change) -> bool:
 def _advise_tensor_cores(kernel: Facts) -> Remedy | None:
     multiply_adds = kernel.operations("ffma", "hfma") / WARP_SIZE
     intensity, share = ratio(kernel.flops, kernel.dram_bytes), ratio(multiply_adds, kernel.instructions)
-    plain = multiply_adds > max(
-        kernel.flops / WARP_SIZE / _MOST_FLOPS_PER_MULTIPLY_ADD,
-        _MULTIPLY_ADDS_PER_FUNCTION * kernel.special_functions,
+    plain = multiply_adds > kernel.flops / WARP_SIZE / _MOST_FLOPS_PER_MULTIPLY_ADD and (
+        share > _TIGHT_LOOP or multiply_adds > _MULTIPLY_ADDS_PER_FUNCTION * kernel.special_functions
     )
     reused = kernel.flops_per_load < _MOST_FLOPS_PER_LOAD and (
         kernel.reuse > STRONG or kernel.loads_mostly_shared
     )
-    if not (plain and reused and _LEAST_INTENSITY < intensity < math.inf and share > 0):
-        return None
+    least = _LEAST_INTENSITY / 2 if kernel.loads_mostly_shared else _LEAST_INTENSITY  # a tile shows the reuse
+    if not (plain and reused and least < intensity < math.inf and share > _LEAST_SHARE):
+        return _advise_integer_products(kernel)
     halves = kernel.operations("hadd", "hfma") / WARP_SIZE > _SOME_HALVES * multiply_adds
     cuts = cut(_TENSOR_GAIN, *FMA_TERMS) | cut(without(share * (1 - 1 / _TENSOR_GAIN)), *ISSUE_TERMS)
     if halves or share > _TIGHT_LOOP:
@@ -131,6 +134,23 @@ def _advise_tensor_cores(kernel: Facts) -> Remedy | None:
         "Multiply with tensor cores (cuBLAS, CUTLASS, WMMA or mma.sync)."
         + ("" if halves else " FP32 inputs must be rounded to TF32 or BF16, so check the accuracy."),
         "high" if halves else "medium",
+    )
+
+
+def _advise_integer_products(kernel: Facts) -> Remedy | None:
+    """dp4a counts as no FLOPs, and runs on one half of the FP32 pipe at half its rate."""
+    load = kernel.busy("fma_heavy")
+    is_integer = kernel.flops < kernel.instructions and load > max(LIMITING, STRONG * kernel.busy("issue"))
+    if not (is_integer and kernel.loads_mostly_shared):
+        return None
+    return Remedy(
+        cut(_TENSOR_GAIN, *INSTRUCTION_TERMS) | cut(_FRAGMENT_GAIN, *OPERAND_TERMS),
+        Evidence(
+            "Integer multiplications of shared operands keep their pipe {} busy, as dp4a would in a product.",
+            Amount("Load of the integer multipliers", load, Unit.SHARE),
+        ),
+        "If it multiplies INT8 matrices, use tensor cores (cuBLASLt, CUTLASS or mma.sync).",
+        "low",
     )
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from gpuprof.analysis.evidence import Amount, Evidence, Unit, joined
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.account import Cuts
+from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import Facts, first_known, ratio
 from gpuprof.analysis.performance.mechanisms.mechanism import (
     ACCESS_METRICS,
-    Change,
     Claim,
     Mechanism,
     Remedy,
@@ -27,6 +27,7 @@ from gpuprof.devices import WARP_SIZE
 # A global access, its 64-bit address, an index, a bounds test and a branch. A shared load in an unrolled
 # loop has a constant offset, and needs none of those.
 _INSTRUCTIONS_PER_ACCESS = 6
+_GENERAL_PATH = 4  # times the instructions of a library's path for contiguous tensors
 _LEAST_WIDENING = 1.9  # to twice the width, allowing for a few accesses that are wide already
 _SURE_WIDENING = 4  # beyond this the data is narrower than a word, and widening nearly always pays
 _SMALLEST_TILE, _LARGEST_TILE = 4, 16  # outputs a side, of a register tile that counts as large
@@ -58,13 +59,15 @@ class Vectorization(Mechanism):
             or kernel.warp_threads < WARP_SIZE
         ):
             return None
-        if kernel.repeats_global_loads and not side_by_side:
+        if kernel.repeats_global_loads and not (side_by_side or kernel.works_mostly_on_tensor_cores):
             return None  # loads that repeat each other should go, not widen
         return Remedy(
             # A wider load also takes longer to return.
             cut(math.sqrt(gain), Term.MEMORY_WAIT)
             | cut(gain, Term.BLOCK_STARTS)
             | _wider_global_accesses(kernel, gain)
+            # A library's general path also divides each index by the tensor's sizes.
+            | cut(min(gain, _GENERAL_PATH) if kernel.has_a_library_kernel else 1, *INSTRUCTION_TERMS)
             | cut(min(gain, kernel.sector_excess) if side_by_side else 1, Term.L1, Term.L2),
             Evidence(
                 "A warp's global access moves {} of the {} bytes that one instruction can, so the kernel "
