@@ -86,5 +86,6 @@ def layer_agreement(families: tuple[FamilyAnalysis, ...]) -> Iterator[Block]:
     yield Paragraph(
         f"Of the log speedup, {'; '.join(told)}. The rest goes to a wrong cause. A trace does not show what "
         "changed inside a kernel of your own, so gpuprof leaves that unexplained and asks for counters. The "
-        "rule that keeps fusion from taking a replaced kernel's gain was made with the prompt in view."
+        "rule that keeps fusion from taking a replaced kernel's gain was made with the prompt in view, and "
+        "that for a full launch queue with the decode step."
     )

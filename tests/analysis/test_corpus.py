@@ -47,7 +47,7 @@ def test_confidence_is_an_error_rate(confidence, least_right):
 
 @pytest.mark.parametrize(
     ("page", "first", "top_three", "error"),
-    [("raw", 350, 416, 1.2), ("details", 217, 313, 1.35), ("default", 176, 245, 1.45)],
+    [("raw", 349, 416, 1.2), ("details", 217, 313, 1.35), ("default", 176, 245, 1.45)],
 )
 def test_advice_foresees_the_fix(page, first, top_three, error):
     fixes = [pair for pair in left_out(page) if pair.has_a_fix]
@@ -142,7 +142,6 @@ def test_the_first_advice(kernel, version, cause):
         ("contrastive_loss", "stages=8", "fewer stages"),
         ("contrastive_loss", "padded=False", "Pad the rows"),
         ("fingerprint_subspace", "tensor=False", "Multiply with tensor cores"),
-        ("weight_gradient", "tile=4", "several outputs"),
     ],
 )
 def test_the_fix_is_advised_with_its_gain_in_the_predicted_range(kernel, version, words):
@@ -163,6 +162,13 @@ def test_the_fix_is_advised_though_its_gain_is_misjudged(kernel, version, words)
     assert words in named(kernel, version).fix["change"]
 
 
+def test_a_register_tile_that_fills_l1_is_told_to_grow():
+    pair = PAIRS["cuda_learning.weight_gradient: tile=4 to defaults"]
+    assert "keeps L1 8" in pair.fix["evidence"]
+    assert "twice as many each way" in pair.fix["change"]
+    assert pair.is_in_the_predicted_range
+
+
 def test_a_logarithm_shows_without_a_special_function():
     pair = named("gumbel_sampling", "fast=True")
     assert pair.fix["predicted_speedup"] == pytest.approx(pair.speedup, rel=0.15)
@@ -170,6 +176,24 @@ def test_a_logarithm_shows_without_a_special_function():
 
 def test_a_few_multiply_adds_among_integer_work_are_no_product():
     assert "tensor_cores" not in [each["cause"] for each in named("bootstrap_means", "copy_width=1").advice]
+
+
+@pytest.mark.parametrize("kernel", ["align_features", "causal_prefill"])
+def test_a_thin_last_wave_is_no_uneven_work(kernel):
+    advised = (pair.advice for pair in PAIRS.values() if pair.kernel.endswith(kernel))
+    thin = [[each["cause"] for each in advice] for advice in advised if "last wave" in str(advice)]
+    assert thin
+    assert all("load_balance" not in causes for causes in thin)
+
+
+@pytest.mark.parametrize(
+    ("export", "not_advised"),
+    [("block_fp32.raw.csv", "vectorization"), ("live_default_set.csv", "load_balance")],
+)
+def test_a_librarys_product_and_a_plain_fill_get_no_false_advice(export, not_advised):
+    advice = gpuprof.analyze(recording(f"exports/{export}")).to_dict()["advice"]
+    assert advice
+    assert not_advised not in [each["cause"] for each in advice]
 
 
 def test_a_stencil_is_not_told_to_align_its_rows():

@@ -39,7 +39,7 @@ _IN_TRITON = {
     Cause.INSTRUCTION_PARALLELISM: "use a larger block for each program, or raise num_stages in tl.range",
     Cause.SYNCHRONIZATION: "accumulate in the loop and reduce once after it, or lower num_warps",
     Cause.BANK_CONFLICTS: "the compiler lays shared memory out, so avoid tl.trans or try other block sizes",
-    Cause.TENSOR_CORES: "use tl.dot, on 16-bit inputs or with TF32 allowed, and blocks of 64 rows or more",
+    Cause.TENSOR_CORES: "use tl.dot, on 8- or 16-bit inputs or with TF32 allowed, and 64 rows or more",
     Cause.CACHE_LOCALITY: "group the program ids, so that neighbours share tiles",
     Cause.CONSTANT_MEMORY: "which has no constant memory, pass the values as arguments, or load them once",
     Cause.ATOMICS: 'sum within a program first, and pass sem="relaxed" to tl.atomic_add',

@@ -6,6 +6,7 @@ from gpuprof.analysis.evidence import Evidence
 from gpuprof.analysis.performance import quantities as q
 from gpuprof.analysis.performance.change import Change
 from gpuprof.analysis.performance.facts import NAN, Facts, ratio
+from gpuprof.analysis.performance.limits import LIMITING
 from gpuprof.analysis.performance.mechanisms.mechanism import Claim, Mechanism, Remedy, cut
 from gpuprof.analysis.performance.terms import Term
 from gpuprof.analysis.performance.thresholds import CLEAR, FEW_WAVES, SLIGHT, steady
@@ -26,14 +27,15 @@ class LoadBalance(Mechanism):
     shown_by = (q.SMS_AT_WORK, q.ACHIEVED_OCCUPANCY)
 
     def advise(self, kernel: Facts) -> Remedy | None:
-        if not (is_long(kernel) and _at_work(kernel) < _EVEN / SLIGHT):
+        if not is_uneven(kernel, below=_EVEN / SLIGHT):
             return None
         gain = min(_EVEN / _at_work(kernel), _CAUTIOUS_GAIN)
         idle = min(1 / kernel.active_share, gain)
         return Remedy(
             cut(idle, Term.IDLE_SMS) | cut(gain / idle, Term.FEW_WARPS),
             Evidence(
-                "The grid has enough blocks, yet SMs work for only {} of the time: a few blocks run long.",
+                "The grid has enough blocks, yet SMs work for only {} of the time, as when a few "
+                "blocks run long.",
                 q.SMS_AT_WORK.of(kernel),
             ),
             "Split the longest pieces of work, start them first, or let blocks take work from a queue.",
@@ -70,9 +72,10 @@ def is_long(kernel: Facts) -> bool:
     return q.LAUNCH_TIME(kernel) > _LONG * kernel.architecture.launch_ns
 
 
-def is_uneven(kernel: Facts) -> bool:
-    """A short kernel's SMs idle as it starts and ends, and a last wave may be nearly empty."""
+def is_uneven(kernel: Facts, below: float = _UNEVEN) -> bool:
+    """SMs also idle as a short kernel starts and ends, in a thin last wave, and between tiny blocks."""
     has_tail = (
         1 < kernel.waves < FEW_WAVES and kernel.active_share > kernel.waves / math.ceil(kernel.waves) / CLEAR
     )
-    return is_long(kernel) and _at_work(kernel) < _UNEVEN and not has_tail
+    awaits_blocks = kernel.block_start_load > LIMITING
+    return is_long(kernel) and _at_work(kernel) < below and not (has_tail or awaits_blocks)

@@ -18,7 +18,7 @@ _USUAL_FILL = 0.75
 _USUAL_THREADS = 256  # in a block
 # A kernel that needs many registers can seldom be brought below this without spilling.
 _FEWEST_REGISTERS = 48
-_FEW_FOR_TILES, _ANOTHER_BLOCK = 1 / 8, 2  # two warps for each scheduler, and what the next block adds
+_FEW_FOR_TILES = 1 / 8  # two warps for each scheduler
 _WHOLE_WARPS = (*SM_TERMS, *WAIT_TERMS, Term.BLOCK_STARTS)  # what a warp costs, however few threads it has
 
 _ROOM = Quantity("Theoretical occupancy", Unit.SHARE, lambda k: k.room)
@@ -56,7 +56,7 @@ class ResidentWarps(Mechanism):
         hint = f" Another block would fit with {step.change}." if step else ""
         if kernel.works_mostly_on_tensor_cores:
             change = "Use less shared memory, as with fewer stages, so that another block fills the gaps."
-            return Remedy(cut(_ANOTHER_BLOCK, Term.FEW_WARPS), evidence, change, "medium")
+            return Remedy(cut(1 + 1 / found.blocks_per_sm, Term.FEW_WARPS), evidence, change + hint, "medium")
         if "registers" not in found.limiters:
             return Remedy(cut(gain, Term.FEW_WARPS), evidence, f"Use less shared memory.{hint}")
         gain = min(gain, max(kernel.registers / _FEWEST_REGISTERS, CLEAR))

@@ -70,16 +70,18 @@ class RegisterTiling(Mechanism):
         most = min(_GAIN_FROM_SHARED, max(enough, _BEST_FLOPS_PER_LOAD) / per_load)
         gain = most if kernel.loads_mostly_shared else _GAIN_FROM_GLOBAL
         overhead = min(_INSTRUCTIONS_PER_LOAD * loads, 1 - multiply_adds / WARP_SIZE / kernel.instructions)
+        feeds, outputs = q.FLOPS_PER_LOAD.of(kernel), "several outputs (4 x 4, say)"
+        words = "Each load feeds only {} FLOPs, so loads make up {} of the instructions."
+        evidence = Evidence(words, feeds, Amount("Loads", loads, Unit.SHARE))
+        if per_load >= TILED_FLOPS_PER_LOAD or loads < _LEAST_LOADS:
+            words = "Loading operands keeps L1 {} busy, though each load feeds {} FLOPs."
+            evidence = Evidence(words, Amount("L1 load", kernel.busy("l1"), Unit.SHARE), feeds)
+            outputs = "more outputs (twice as many each way, say)"
         return Remedy(
             cut(gain, *OPERAND_TERMS, Term.MEMORY_WAIT, Term.L2, Term.BARRIER_UNIT, Term.ALU)
             | cut(without(overhead * (1 - 1 / gain)), *ISSUE_TERMS),
-            Evidence(
-                "Each load feeds only {} FLOPs, so loads make up {} of the instructions.",
-                q.FLOPS_PER_LOAD.of(kernel),
-                Amount("Loads", loads, Unit.SHARE),
-            ),
-            "Give each thread several outputs (4 x 4, say), so that an operand in a register is used "
-            "several times.",
+            evidence,
+            f"Give each thread {outputs}, so that an operand in a register is used several times.",
         )
 
     def explain(self, change: Change) -> Claim | None:

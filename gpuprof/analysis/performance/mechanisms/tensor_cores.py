@@ -31,6 +31,7 @@ _MOST_FLOPS_PER_LOAD = 128  # beyond any register tile: such a kernel iterates o
 _LEAST_INTENSITY = 30  # FLOPs for each DRAM byte; below it, memory is the limit on any pipe
 _SOME_HALVES = 0.05  # of the multiply-adds: the data is in half precision already
 _LEAST_SHARE = 0.1  # of the instructions, even with every operand loaded and addressed by itself
+_STRAY_FLOPS = 0.03  # for each instruction: an integer product still scales its results
 _TIGHT_LOOP = 0.6  # multiply-adds' share of the instructions, where the rest only feeds them
 
 _TENSOR_GAIN = 8  # TF32 against the FP32 pipe, the least that a data-centre GPU gains
@@ -140,8 +141,9 @@ def _advise_tensor_cores(kernel: Facts) -> Remedy | None:
 def _advise_integer_products(kernel: Facts) -> Remedy | None:
     """dp4a counts as no FLOPs, and runs on one half of the FP32 pipe at half its rate."""
     load = kernel.busy("fma_heavy")
-    is_integer = kernel.flops < kernel.instructions and load > max(LIMITING, STRONG * kernel.busy("issue"))
-    if not (is_integer and kernel.loads_mostly_shared):
+    few_flops = kernel.flops / WARP_SIZE < _STRAY_FLOPS * kernel.instructions
+    is_integer = few_flops and load > max(LIMITING, STRONG * kernel.busy("issue"))
+    if not (is_integer and kernel.loads_mostly_shared) or kernel.has_a_library_kernel:
         return None
     return Remedy(
         cut(_TENSOR_GAIN, *INSTRUCTION_TERMS) | cut(_FRAGMENT_GAIN, *OPERAND_TERMS),

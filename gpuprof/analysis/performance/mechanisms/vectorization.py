@@ -27,7 +27,6 @@ from gpuprof.devices import WARP_SIZE
 # A global access, its 64-bit address, an index, a bounds test and a branch. A shared load in an unrolled
 # loop has a constant offset, and needs none of those.
 _INSTRUCTIONS_PER_ACCESS = 6
-_GENERAL_PATH = 4  # times the instructions of a library's path for contiguous tensors
 _LEAST_WIDENING = 1.9  # to twice the width, allowing for a few accesses that are wide already
 _SURE_WIDENING = 4  # beyond this the data is narrower than a word, and widening nearly always pays
 _SMALLEST_TILE, _LARGEST_TILE = 4, 16  # outputs a side, of a register tile that counts as large
@@ -66,8 +65,6 @@ class Vectorization(Mechanism):
             cut(math.sqrt(gain), Term.MEMORY_WAIT)
             | cut(gain, Term.BLOCK_STARTS)
             | _wider_global_accesses(kernel, gain)
-            # A library's general path also divides each index by the tensor's sizes.
-            | cut(min(gain, _GENERAL_PATH) if kernel.has_a_library_kernel else 1, *INSTRUCTION_TERMS)
             | cut(min(gain, kernel.sector_excess) if side_by_side else 1, Term.L1, Term.L2),
             Evidence(
                 "A warp's global access moves {} of the {} bytes that one instruction can, so the kernel "
