@@ -96,7 +96,7 @@ def without_a_total(comparison):
 def test_the_same_advice_is_given(shown):
     analysis = analyze(recording("exports/block_bf16.raw.csv"))
     causes = re.findall(r"(\w+): [\d.]+x predicted for the run", shown(run_report(analysis)))
-    assert causes == ["Fusion", "Layout", "Vectorization", "Coalescing", "math"]
+    assert causes == ["Fusion", "Layout", "Vectorization", "math", "Coalescing"]
 
 
 def test_hot_lines_are_shown_without_advice_that_names_them(shown):
