@@ -182,7 +182,7 @@ def test_only_what_hides_or_removes_the_loads_takes_a_longer_wait_for_them():
         for pair, cause, share in stalled_pairs()
         if share > 0.5 and cause not in (*hiding, "atomics") and Facts(pair.after).awaited_loads
     }
-    # The exceptions relieve a busy unit, which the added wait makes look busier in bursts.
+    # The first relieves a pipe, which the added wait makes look busier in bursts. The others are unexplained.
     others = [kernel for kernel, fewer_loads in taken.items() if fewer_loads < 1.9]
     assert others == ["patch_areas", "longwave_flux", "huffman_offsets"]
 

@@ -42,6 +42,7 @@ ACHIEVED_OCCUPANCY = _percentage("Achieved occupancy", "achieved_occupancy")
 SMS_AT_WORK = Quantity("SMs at work", Unit.SHARE, lambda k: k.active_share)
 
 INSTRUCTIONS = Quantity("Instructions", Unit.COUNT, lambda k: k.instructions)
+THREAD_INSTRUCTIONS = Quantity("Threads' instructions", Unit.COUNT, lambda k: k.instructions * k.lanes)
 LANES = Quantity("Active threads per warp", Unit.COUNT, lambda k: k.lanes)
 CYCLES_PER_INSTRUCTION = Quantity(
     "Warp cycles per instruction", Unit.COUNT, lambda k: k.mean("warp_cycles_per_instruction")

@@ -21,7 +21,8 @@ from gpuprof.causes import Cause
 CHANGES_FILE = Path(__file__).with_name("changes.csv")  # each with its cause
 KERNELS_FILE = Path(__file__).with_name("kernels.csv")  # each with the fix that sped it up, if any
 _RIDGE = 0.03
-_FITS_KEPT, _BAND = 16, 64
+_FITS_KEPT = 16
+_BAND = 64  # rows of the likeness that are worked out together
 _NEAREST = 4  # sharpens the likeness, for a mean that has no fit to do so
 
 Array = NDArray[np.float32]

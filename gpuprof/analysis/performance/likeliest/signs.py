@@ -115,9 +115,7 @@ _MOVING = _BUSY | {
     "waves": Quantity("waves", Unit.NUMBER, lambda k: first_known(k.waves, k.mean("waves"))),
     # On a details page.
     "instructions": q.INSTRUCTIONS,
-    "threads' instructions": Quantity(
-        "threads' instructions", Unit.COUNT, lambda k: k.instructions * k.lanes
-    ),
+    "threads' instructions": q.THREAD_INSTRUCTIONS,
     "branches": Quantity("branches", Unit.COUNT, lambda k: k.total("branches")),
     "lanes": _LANES,
     "cycles an instruction": q.CYCLES_PER_INSTRUCTION,

@@ -87,7 +87,7 @@ def _fewer_integer_steps(change: Change) -> float:
     """With no FLOPs to go by, work went as far as the same threads' instructions and loads both did."""
     if not (change.worse.flops == 0 and steady(change.fall(q.THREADS), SLIGHT) and change.keeps_its_input):
         return 1
-    gain = min(change.fall(_thread_instructions), _fewer_operand_loads(change))
+    gain = min(change.fall(q.THREAD_INSTRUCTIONS), _fewer_operand_loads(change))
     return gain if gain > CLEAR and not change.rise(q.SHARED_BYTES) > CLEAR else 1
 
 
@@ -96,14 +96,10 @@ def _fewer_operand_loads(change: Change) -> float:
     return fewer / change.widening
 
 
-def _thread_instructions(kernel: Facts) -> float:
-    return kernel.instructions * kernel.lanes
-
-
 def _is_no_cheaper_math(change: Change, gain: float) -> bool:
     """That changes the mix of instructions: a precise function takes its special functions and its tests of
     the range with it."""
-    mix: list[Formula] = [_thread_instructions, lambda k: k.special_functions * k.lanes]
+    mix: list[Formula] = [q.THREAD_INSTRUCTIONS, lambda k: k.special_functions * k.lanes]
     if change.worse.shared_loads > _STRAY * change.worse.instructions:
         mix.append(q.SHARED_LOADS)
     same_mix = all(steady(first_known(change.fall(count) / gain, 1), SLIGHT) for count in mix)

@@ -53,7 +53,7 @@ class Precision(Mechanism):
     shown_by = (q.FP64_FLOPS, q.DRAM_BYTES)
 
     def advise(self, kernel: Facts) -> Remedy | None:
-        share = ratio(kernel.operations("dfma", "dadd", "dmul"), kernel.lanes * kernel.instructions)
+        share = ratio(kernel.operations("dfma", "dadd", "dmul"), q.THREAD_INSTRUCTIONS(kernel))
         if math.isnan(share) and kernel.busy("fp64") > _DOUBLES_IN_THE_WAY:
             evidence = Evidence("FP64 arithmetic keeps {}.", _busy(kernel, Term.FP64))
             return Remedy(

@@ -66,8 +66,7 @@ class SharedMemoryTiling(Mechanism):
         # Larger tiles, unless it is the elements that shrank or each thread's own tile that grew.
         same_threads = steady(change.fall(q.THREADS)) or change.better.loads_mostly_bulk
         same_output = steady(change.fall(q.STORED_BYTES))
-        larger = change.rise(q.SHARED_BYTES) > CLEAR
-        is_larger = (same_threads and larger) or change.only_fills_less
+        is_larger = (same_threads and change.rise(q.SHARED_BYTES) > CLEAR) or change.only_fills_less
         if not (is_larger and same_output and change.worse.reuse > SOME_REUSE):
             return None
         evidence = Evidence("{}, and a block's shared memory {}.", loaded, change.moved(q.SHARED_BYTES))
